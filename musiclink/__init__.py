@@ -1,0 +1,1 @@
+"""Links the recordings in a usage log to the musical works in a catalogue."""

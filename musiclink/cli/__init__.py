@@ -1,0 +1,21 @@
+"""The command line. Commands parse, call and print; they import their work late, so that --help is quick."""
+
+from typing import Any
+
+import click
+
+from musiclink.errors import InputError
+
+
+class Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except InputError as error:
+            raise click.ClickException(str(error)) from error
+
+
+@click.group(cls=Commands)
+@click.version_option(package_name="musiclink")
+def main() -> None:
+    """Link the recordings in a usage log to the works in a catalogue."""

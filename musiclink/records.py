@@ -1,0 +1,20 @@
+"""The canonical columns that the stages pass to each other."""
+
+LIST_SEPARATOR = "|"
+
+# What makes two usage lines the same recording.
+RECORDING_COLUMNS = ("title", "artist", "writers", "isrc", "iswc", "sender_work_id")
+WORK_COLUMNS = ("work_id", "iswc", "title", "alt_titles", "writers", "performers", "isrcs")
+MATCH_COLUMNS = (
+    "match_status",
+    "match_work_id",
+    "match_iswc",
+    "match_title",
+    "match_writers",
+    "match_score",
+    "match_candidates",
+    "match_method",
+    "match_reason",
+)
+
+LINKED, REVIEW, UNMATCHED = "linked", "review", "unmatched"
