@@ -4,6 +4,7 @@ LIST_SEPARATOR = "|"
 
 # What makes two usage lines the same recording.
 RECORDING_COLUMNS = ("title", "artist", "writers", "isrc", "iswc", "sender_work_id")
+TEXT_COLUMNS = RECORDING_COLUMNS[:3]
 WORK_COLUMNS = ("work_id", "iswc", "title", "alt_titles", "writers", "performers", "isrcs")
 MATCH_COLUMNS = (
     "match_status",

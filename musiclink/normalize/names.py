@@ -1,0 +1,86 @@
+"""Reads credits: free text that names one or more people or acts."""
+
+from collections.abc import Iterable
+
+import polars as pl
+
+from musiclink.normalize.phrases import Phrases, make_dialect, phrase_table, split
+from musiclink.normalize.rules import Rules, any_of
+from musiclink.normalize.text import change_where, fold, rewrite
+
+# Where a name comes from: a credit, the credit unsplit ("Earth, Wind & Fire"), a note in the title, an alias.
+LISTED, UNSPLIT, NAMED_IN_TITLE, ALIAS = range(1, 5)
+
+LONGEST_CREDIT = 4000
+SURNAME_FIRST = r"^[^,|&/;]+, [^,|&/; ]+(?: [a-z]\.?)*$"
+
+
+class NameReader:
+    def __init__(self, rules: Rules) -> None:
+        self.rules = rules["names"]
+        self.dialect = make_dialect(
+            rules["numbers"]["spellings"] | self.rules["spellings"],
+            any_order=True,
+            joining_signs=self.rules["joining_signs"],
+            joining_words=self.rules["joining_words"],
+            dropped_phrases=self.rules["placeholders"] + self.rules["traditional"],
+        )
+        signs = [pl.escape_regex(sign) for sign in self.rules["joining_signs"] if sign != "|"]
+        self.joiner = any_of([*signs, rf" {_any_word(self.rules['joining_words'])}\b"])
+
+    def fold(self, credits: pl.Series) -> pl.Series:
+        rewrites = self.rules["rewrites"]
+        return change_where(
+            fold(credits.str.head(LONGEST_CREDIT)),
+            any_of(pattern for pattern, _ in rewrites),
+            lambda texts: texts.to_frame().select(rewrite(pl.first(), rewrites)).to_series(),
+        )
+
+    def names(self, folded: pl.Series) -> Phrases:
+        return split(folded, self.dialect)
+
+    def with_unsplit(self, folded: pl.Series) -> pl.Series:
+        """For acts: "Salt & Ash" may be two acts or one, so both readings are kept."""
+        return change_where(folded, self.joiner, self._add_unsplit)
+
+    def with_surname_first(self, folded: pl.Series) -> pl.Series:
+        """For writers: "Richie, Lionel" may be two writers or one."""
+        return change_where(folded, SURNAME_FIRST, self._add_unsplit)
+
+    def is_traditional(self, folded: pl.Series) -> pl.Series:
+        credit = rf"(?:^|[|,;/(\[&] *){_any_word(self.rules['traditional'])} *(?:$|[|,;/()\]&-]|arr)"
+        return folded.str.replace_all(".", "", literal=True).str.contains(credit)
+
+    def unsplit(self, folded: pl.Series) -> pl.Series:
+        return folded.str.replace_all(self.joiner, " ")
+
+    def _add_unsplit(self, folded: pl.Series) -> pl.Series:
+        return folded + chr(UNSPLIT) + self.unsplit(folded)
+
+
+class Aliases:
+    """Other names of the same person or act. A pair works both ways, and names that share an alias are joined."""
+
+    def __init__(self, pairs: pl.DataFrame, reader: NameReader) -> None:
+        self.reader = reader
+        ends = [self._keyed(pairs[column]) for column in ("name", "alias")]
+        direct = pl.concat(
+            one.join(other, on="row").select("key", other="key_right", text="text_right")
+            for one, other in (ends, ends[::-1])
+        )
+        shared = direct.join(direct, left_on="other", right_on="key").select("key", other="other_right", text="text_right")
+        self.others = pl.concat([direct, shared]).filter(pl.col("key") != pl.col("other")).select("key", "text").unique()
+
+    def added_to(self, folded: pl.Series) -> pl.Series:
+        found = phrase_table(self.reader.names(folded)).join(self.others, on="key")
+        extra = found.group_by("row").agg(chr(ALIAS) + pl.col("text").unique().sort().str.join("|"))
+        return folded + pl.repeat("", len(folded), eager=True).scatter(extra["row"], extra[:, 1])
+
+    def _keyed(self, names: pl.Series) -> pl.DataFrame:
+        texts = self.reader.unsplit(self.reader.fold(names))
+        table = phrase_table(self.reader.names(texts))
+        return table.with_columns(text=texts.gather(table["row"]))
+
+
+def _any_word(words: Iterable[str]) -> str:
+    return any_of(pl.escape_regex(word.lower()) for word in words)

@@ -1,0 +1,68 @@
+"""Loads the cleaning rules: the shipped ones, extended by a user's folder."""
+
+import tomllib
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from musiclink.errors import InputError
+from musiclink.resources import shipped_rules
+
+RULE_FILES = ("titles", "names", "numbers")
+OPEN_TABLES = ("spellings", "marks", "hints")
+PLAIN_TEXT = ("spellings", "joining_signs", "joining_words", "traditional")
+Rules = dict[str, Any]
+
+
+def load_rules(folder: str | Path | None = None) -> Rules:
+    rules = {name: shipped_rules(name) for name in RULE_FILES}
+    if folder is None:
+        return rules
+    files = [path for name in RULE_FILES if (path := Path(folder) / f"{name}.toml").is_file()]
+    if not files:
+        raise InputError(f"{folder}: no titles.toml, names.toml or numbers.toml here")
+    for path in files:
+        try:
+            _extend(rules[path.stem], tomllib.loads(path.read_text(encoding="utf-8-sig")))
+        except (ValueError, OSError) as error:
+            raise InputError(f"{path}: {error}") from error
+    return rules
+
+
+def any_of(patterns: Iterable[str]) -> str:
+    return f"(?:{'|'.join(patterns)})"
+
+
+def _extend(rules: Rules, additions: Rules, table: str = "") -> None:
+    for name, addition in additions.items():
+        if name not in rules and table not in OPEN_TABLES:
+            raise ValueError(f"'{name}' is not a rule; here there are {', '.join(rules)}")
+        expected = type(rules.get(name, ""))
+        if not isinstance(addition, expected):
+            raise ValueError(f"'{name}' must be a {expected.__name__}, as in the shipped rules")
+        if isinstance(addition, dict):
+            _extend(rules[name], addition, name)
+            continue
+        for pattern in _patterns(name, addition):
+            if name not in PLAIN_TEXT and table not in PLAIN_TEXT:
+                _check_pattern(pattern)
+        rules[name] = rules[name] + addition if isinstance(addition, list) else addition
+
+
+def _patterns(name: str, addition: Any) -> Iterator[str]:
+    for entry in addition if isinstance(addition, list) else [addition]:
+        if name == "rewrites" and not (isinstance(entry, list) and len(entry) == 2):
+            raise ValueError("each rewrite must be [pattern, replacement]")
+        texts = entry if name == "rewrites" else [entry]
+        if not all(isinstance(text, str) for text in texts):
+            raise ValueError(f"'{name}' must hold text")
+        yield texts[0]
+
+
+def _check_pattern(pattern: str) -> None:
+    try:
+        pl.Series([""]).str.contains(pattern)
+    except pl.exceptions.PolarsError as error:
+        raise ValueError(f"'{pattern}' is not a regular expression that Polars accepts") from error

@@ -1,0 +1,181 @@
+"""Reads a title: its forms with and without noise, the acts that it names, and the numbers that it carries."""
+
+import numpy as np
+import polars as pl
+
+from musiclink.normalize.phrases import Phrases, make_dialect, split
+from musiclink.normalize.rules import Rules, any_of
+from musiclink.normalize.text import change_where, fold, rewrite
+
+# The forms of a title, most trusted first. Over-cleaning loses nothing, since the raw form stays.
+# A piece stands between dashes; a fragment between weaker signs, such as quotes or "by".
+CLEAN, RAW, MAIN, CUT, PIECE, FRAGMENT, SUBTITLE = range(1, 8)
+FORM_NAMES = dict(enumerate(("clean", "raw", "main", "cut", "piece", "fragment", "subtitle"), CLEAN))
+
+LONGEST_TITLE = 400
+CWR_TITLE_LENGTH = 60
+BRACKET = r"\([^()]*(?:\)|$)"
+# Inside this module a tab stands for a dash between two pieces; folded text holds no tabs of its own.
+DASH = r" +[-~|]+ *|[-~|]+ +|--+|//+|\|"
+ROMAN = {
+    tens + units: str(10 * ten + unit)
+    for ten, tens in enumerate(("", "x", "xx", "xxx"))
+    for unit, units in enumerate(("", "i", "ii", "iii", "iv", "v", "vi", "vii", "viii", "ix"))
+    if ten or unit
+}
+# A row per title and a column per mark: a code for its value, or 0 for none.
+Marks = np.ndarray
+
+
+class TitleReader:
+    def __init__(self, rules: Rules) -> None:
+        self.rules, notes = rules["titles"], rules["titles"]["notes"]
+        self.numbers = ROMAN | rules["numbers"]["spellings"]
+        # "I", "V" and "X" alone are words more often than numbers.
+        unmistakable = {word: number for word, number in self.numbers.items() if len(word) > 1}
+        self.dialect = make_dialect(unmistakable | self.rules["spellings"], any_order=False)
+        text = r"[^()\t]*"
+        self.note = any_of(
+            [
+                any_of(notes["whole"]),
+                any_of(notes["starts"]) + text,
+                rf"(?:{text}\b)?{any_of(notes['ends'])}[ ,/-]*(?:\d+)?",
+                rf"{text}\b{any_of(notes['anywhere'])}\b{text}",
+            ]
+        )
+        self.bare_note = rf"(?:[ ,\t-]+{any_of(notes['bare'])})+ *"
+        self.file_ending = rf"\.{any_of(notes['file_endings'])}$"
+        self.may_be_noisy = any_of(
+            [
+                r"[(\[{|~]|- | -|--|^[^a-z0-9]+$",
+                f"{self.bare_note}$",
+                self.file_ending,
+                *self.rules["piece_separators"],
+                *(pattern for pattern, _ in self.rules["rewrites"]),
+            ]
+        )
+
+    def fold(self, titles: pl.Series) -> pl.Series:
+        """Lower-case ASCII; empty for a placeholder."""
+        folded = fold(titles.str.head(LONGEST_TITLE)).str.strip_chars()
+        return folded.str.replace(rf"^[(\[]?{any_of(self.rules['placeholders'])}[)\]]?$", "")
+
+    def forms(self, folded: pl.Series, alternatives: pl.Series | None = None, *, cut: bool = False) -> Phrases:
+        """`cut` adds each long title as CWR would have cut it."""
+        forms = self._form_text(folded)
+        if alternatives is not None and alternatives.null_count() < len(alternatives):
+            each = pl.DataFrame({"title": alternatives.str.split("|")}).with_row_index().explode("title").drop_nulls()
+            each = each.with_columns(title=chr(CLEAN) + self._form_text(self.fold(each["title"])))
+            joined = each.group_by("index").agg(pl.col("title").str.join())
+            forms = forms + pl.repeat("", len(forms), eager=True).scatter(joined["index"], joined["title"])
+        if cut:
+            long = f"^.{{{CWR_TITLE_LENGTH + 1}}}"
+            forms += chr(CUT) + folded.str.extract(f"({long})").str.head(CWR_TITLE_LENGTH).fill_null("")
+        # "Jammin'" is "Jamming", and a leading "A" comes and goes.
+        forms = forms.str.replace_all(r"ing\b", "in").str.replace_all(r"(^|[\x01-\x07]) *an? +([a-z])", "$1$2")
+        return split(forms, self.dialect)
+
+    def named_acts(self, folded: pl.Series) -> pl.Series:
+        """The acts that the notes name, joined by "|"."""
+        title = _round_brackets(pl.first())
+        acts = [title.str.extract(pattern).str.replace(" - .*", "") for pattern in self.rules["acts"]["named"]]
+        return _evaluate(folded, pl.concat_str(acts, separator="|", ignore_nulls=True))
+
+    def pieces(self, folded: pl.Series) -> pl.Series:
+        """The title with "|" between its pieces, any of which may be a name."""
+        return folded.str.replace_all(any_of([DASH, r"[(\[]", *self.rules["piece_separators"]]), "|")
+
+    def mark_values(self, folded: pl.Series) -> pl.DataFrame:
+        """For the titles that have any: their `row`, and a column per mark and hint, with numbers as digits."""
+        patterns = self.rules["marks"] | self.rules["hints"]
+        rows = folded.str.contains(any_of([r"\bpts?\b", *patterns.values()])).arg_true()
+        values = {name: pl.first().str.extract(pattern) for name, pattern in patterns.items()}
+        found = self.readable(folded.gather(rows)).to_frame().select(**values)
+        return found.select(pl.all().str.replace(" ", "-", literal=True).replace(self.numbers), row=rows)
+
+    def marks(self, folded: pl.Series) -> tuple[Marks, Marks]:
+        """The marks, and the hints."""
+        values = self.mark_values(folded)
+        codes = np.zeros((len(folded), values.width - 1), np.uint32)
+        code = pl.when(pl.all().is_not_null()).then(pl.all().hash() % 0xFFFFFFFF + 1).otherwise(0)
+        codes[values["row"].to_numpy()] = values.drop("row").select(code).to_numpy()
+        return codes[:, : len(self.rules["marks"])], codes[:, len(self.rules["marks"]) :]
+
+    def medley_parts(self, folded: pl.Series) -> pl.Series:
+        """Each title's parts if it may be a medley, else null. One that calls itself so has at least one."""
+        rules = self.rules["medleys"]
+        word, separator = rf"\b{any_of(rules['words'])}\b", any_of(rules["separators"])
+        titles = _evaluate(folded, pl.when(pl.first().str.contains(f"{word}|{separator}")).then(pl.first()))
+        titles = self.readable(titles)
+        title = pl.first()
+        declared = title.str.contains(word)
+        listed = title.str.replace(rf"^[^/]*{word}[^/:(-]*[:(-] *([^()]+)\)?$", "$1")
+        listed = listed.str.replace_all(rf"\([^()]*{word}[^()]*\)|(?: - )?{word}:?", "")
+        # A slash in a bracket, a date or a number ("24/7") parts nothing.
+        listed = listed.str.replace_all(r"(\([^()]*)/([^()]*\))|(\d)/(\d)", "$1$3 $2$4")
+        loose = any_of(rules["loose_separators"])
+        parts = (
+            pl.when(declared & ~listed.str.contains(separator))
+            .then(listed.str.replace_all(loose, "\t"))
+            .otherwise(listed.str.replace_all(separator, "\t"))
+            .str.split("\t")
+            .list.eval(pl.element().str.strip_chars())
+            .list.filter(pl.element().str.len_chars() > 1)
+        )
+        return _evaluate(titles, pl.when(declared | (parts.list.len() > 1)).then(parts))
+
+    def readable(self, folded: pl.Series) -> pl.Series:
+        """The clean form with its punctuation."""
+        return _evaluate(folded, self._without_notes(self._tidy(pl.first())).str.replace_all("\t", " - "))
+
+    def _form_text(self, folded: pl.Series) -> pl.Series:
+        return change_where(folded, self.may_be_noisy, self._noisy_form_text)
+
+    def _noisy_form_text(self, titles: pl.Series) -> pl.Series:
+        raw, clean, main = pl.col("raw"), pl.col("clean"), pl.col("main")
+        doubtful = rf"([a-z0-9])(?:[ ,]+{any_of(self.rules['notes']['doubtful'])})+ *(?<after>[\x01-\x07]|$)"
+
+        def divided(kind: int, separator: str) -> pl.Expr:
+            both = pl.when(clean.str.contains(separator)).then(pl.concat_str(main, clean, separator=chr(kind)))
+            return chr(kind) + both.str.replace_all(f"\t|{separator}", chr(kind))
+
+        forms = pl.concat_str(
+            clean,
+            chr(RAW) + raw,
+            chr(MAIN) + main,
+            pl.col("pieces"),
+            pl.col("pieces").str.replace_all(doubtful, "${1}$after"),
+            divided(FRAGMENT, any_of(self.rules["piece_separators"])),
+            clean.str.replace_all(r"^[^(]*|\)[^(]*", "").str.replace_all("(", chr(SUBTITLE), literal=True),
+            ignore_nulls=True,
+        )
+        # A title of signs alone ("...") still has to equal itself.
+        spelled = pl.when(pl.col("title").str.contains("[a-z0-9]")).then(forms)
+        return (
+            pl.LazyFrame({"title": titles})
+            .with_columns(raw=self._tidy(pl.col("title")))
+            .with_columns(clean=self._without_notes(raw))
+            .with_columns(main=clean.str.replace_all(BRACKET, " "))
+            .with_columns(pieces=divided(PIECE, "\t"))
+            .select(spelled.otherwise(pl.col("title").str.encode("hex")))
+            .collect(engine="in-memory")
+            .to_series()
+        )
+
+    def _tidy(self, title: pl.Expr) -> pl.Expr:
+        return rewrite(_round_brackets(title).str.replace(self.file_ending, ""), self.rules["rewrites"])
+
+    def _without_notes(self, title: pl.Expr) -> pl.Expr:
+        bracketed = rf" *\( *{self.note} *(?:\)|$)"
+        # Twice, for a note within a note.
+        title = title.str.replace_all(bracketed, "").str.replace_all(bracketed, "")
+        title = title.str.replace_all(DASH, "\t").str.replace_all(rf"{self.bare_note}(?<after>\t|\(|$)", " $after")
+        return title.str.replace_all(rf"(?:\t *{self.note} *)+(?<after>\t|\(|$)", "$after").str.strip_chars()
+
+
+def _round_brackets(title: pl.Expr) -> pl.Expr:
+    return title.str.replace_many(["[", "{", "]", "}"], ["(", "(", ")", ")"])
+
+
+def _evaluate(titles: pl.Series, expression: pl.Expr) -> pl.Series:
+    return titles.to_frame().select(expression).to_series()
