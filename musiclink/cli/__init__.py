@@ -4,6 +4,7 @@ from typing import Any
 
 import click
 
+from musiclink.cli.check import check
 from musiclink.errors import InputError
 
 
@@ -19,3 +20,6 @@ class Commands(click.Group):
 @click.version_option(package_name="musiclink")
 def main() -> None:
     """Link the recordings in a usage log to the works in a catalogue."""
+
+
+main.add_command(check)

@@ -1,48 +1,36 @@
-"""Reads usage logs and catalogues, and writes tables."""
+"""Reads usage logs, catalogues and shares as societies and publishers hold them, and writes tables.
 
-from dataclasses import dataclass
-from pathlib import Path
-from typing import Any
+docs/formats.md is the reference. A new catalogue format makes a `works.Register` and is chosen in
+`catalogue.register_in`; a new usage format makes a `table.Table` and is chosen in `usage.usage_tables`.
+"""
 
-import polars as pl
+from musiclink.formats.amounts import parse_amounts
+from musiclink.formats.catalogue import ShareTable, WorkTable, check_not_swapped, read_catalogue, read_shares
+from musiclink.formats.dates import parse_dates, parse_durations
+from musiclink.formats.options import ReadOptions
+from musiclink.formats.output import check_output, check_writable, replacing, write_table
+from musiclink.formats.shares import canonical_right, role_kind
+from musiclink.formats.tables import read_table
+from musiclink.formats.usage import UsageLog, read_links, read_usage
 
-from musiclink.formats.options import DEFAULTS, ReadOptions
-from musiclink.formats.output import check_output, replacing, write_table
-from musiclink.records import MATCH_COLUMNS, RECORDING_COLUMNS, WORK_COLUMNS
-
-__all__ = ["ReadOptions", "check_output", "replacing", "write_table"]
-
-
-@dataclass
-class UsageLog:
-    lines: pl.DataFrame
-    fields: pl.DataFrame
-    notes: list[str]
-
-
-@dataclass
-class WorkTable:
-    works: pl.DataFrame
-    notes: list[str]
-
-
-def read_table(source: Any, options: ReadOptions = DEFAULTS) -> pl.DataFrame:
-    if isinstance(source, str | Path):
-        return pl.read_csv(source, infer_schema=False)
-    return source.cast(pl.String)
-
-
-def _select(table: pl.DataFrame, names: tuple[str, ...]) -> list[pl.Expr]:
-    return [(pl.col(n).replace("", None) if n in table else pl.lit(None, pl.String)).alias(n) for n in names]
-
-
-def read_usage(sources: Any, options: ReadOptions = DEFAULTS) -> UsageLog:
-    sources = sources if isinstance(sources, list | tuple) else [sources]
-    lines = pl.concat([read_table(s) for s in sources], how="diagonal").drop(MATCH_COLUMNS, strict=False)
-    names = (*RECORDING_COLUMNS, *(n for n in ("plays", "amount", "currency") if n in lines))
-    return UsageLog(lines, lines.with_columns(_select(lines, names)).select(names), [])
-
-
-def read_catalogue(source: Any, options: ReadOptions = DEFAULTS) -> WorkTable:
-    table = read_table(source)
-    return WorkTable(table.with_columns(_select(table, WORK_COLUMNS)).select(WORK_COLUMNS), [])
+__all__ = [
+    "ReadOptions",
+    "ShareTable",
+    "UsageLog",
+    "WorkTable",
+    "canonical_right",
+    "check_not_swapped",
+    "check_output",
+    "check_writable",
+    "parse_amounts",
+    "parse_dates",
+    "parse_durations",
+    "read_catalogue",
+    "read_links",
+    "read_shares",
+    "read_table",
+    "read_usage",
+    "replacing",
+    "role_kind",
+    "write_table",
+]

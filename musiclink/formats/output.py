@@ -1,24 +1,109 @@
 """Writes files whole or not at all."""
 
 import os
+import secrets
+import shutil
+import sys
+import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 import polars as pl
 
+from musiclink.errors import InputError
+from musiclink.formats import formulas
+from musiclink.formats.columns import usage_candidates
+from musiclink.formats.workbooks import write_workbook
+
+# A name without an ending, such as /dev/null, gets CSV too.
+_SEPARATORS = {".csv": ",", ".txt": ",", "": ",", ".tsv": "\t"}
+
 
 def check_output(path: str | Path, inputs: Iterable[object] = ()) -> None:
-    pass
+    """Refuses a path that `write_table` cannot or must not write. Call it before the long work."""
+    if path != "-":
+        check_writable(path, inputs)
+        _table_ending(Path(path))
+
+
+def check_writable(path: str | Path, inputs: Iterable[object] = ()) -> None:
+    """Refuses a path, for any kind of file, that is among the inputs or cannot be written."""
+    path = Path(path)
+    with _as_input_error(path):
+        if path.is_dir():
+            raise InputError(f"{path}: is a folder; name a file to write.")
+        for source in inputs:
+            if isinstance(source, str | os.PathLike) and Path(source).exists():
+                if path.is_file() and path.samefile(source):
+                    raise InputError(f"{path}: is also an input, and would be overwritten.")
+                if path.resolve().parent == Path(source).resolve():
+                    raise InputError(f"{path}: is inside the input folder {source}, and would be read next time.")
+        if not path.parent.is_dir():
+            raise InputError(f"{path}: cannot be written: there is no folder {path.parent}.")
+        if path.is_file():
+            # Fails on Windows while Excel has the file open.
+            path.open("ab").close()
+        if not _is_device(path):
+            tempfile.TemporaryFile(dir=path.resolve().parent).close()
 
 
 @contextmanager
 def replacing(path: str | Path) -> Iterator[Path]:
-    draft = Path(f"{path}.{os.getpid()}")
-    yield draft
-    draft.replace(path)
+    """Yields a draft to write, which takes the path's place only if the block ends without an error."""
+    path = Path(path)
+    with _as_input_error(path):
+        if _is_device(path):
+            yield path
+            return
+        target = path.resolve()
+        draft = target.with_name(f".{secrets.token_hex(8)}{target.suffix}")
+        try:
+            yield draft
+            if target.exists():
+                shutil.copymode(target, draft)
+            draft.replace(target)
+        finally:
+            draft.unlink(missing_ok=True)
 
 
 def write_table(frame: pl.DataFrame, path: str | Path) -> None:
+    """Writes CSV, TSV, xlsx or Parquet by the path's ending; "-" is CSV on standard output."""
+    if path == "-":
+        sys.stdout.buffer.write(_formula_safe(frame).write_csv().encode())
+        return
+    ending = _table_ending(Path(path))
     with replacing(path) as draft:
-        frame.write_csv(draft)
+        if ending == ".xlsx":
+            fields = usage_candidates(frame.columns)
+            write_workbook(frame, draft, str(path), figures=[*fields["amount"], *fields["plays"], "match_score"])
+        elif ending == ".parquet":
+            frame.write_parquet(draft)
+        else:
+            _formula_safe(frame).write_csv(draft, separator=_SEPARATORS[ending])
+
+
+def _formula_safe(frame: pl.DataFrame) -> pl.DataFrame:
+    frame = frame.with_columns((pl.selectors.categorical() | pl.selectors.enum()).cast(pl.String))
+    names = formulas.guarded(pl.Series(frame.columns, dtype=pl.String))
+    columns = (formulas.guarded(cells) if cells.dtype == pl.String else cells for cells in frame)
+    return pl.DataFrame([cells.alias(name) for name, cells in zip(names, columns, strict=True)])
+
+
+def _table_ending(path: Path) -> str:
+    ending = path.suffix.lower()
+    if ending not in (*_SEPARATORS, ".xlsx", ".parquet"):
+        raise InputError(f"{path}: cannot write {ending} files. End the name in .csv, .tsv, .xlsx or .parquet.")
+    return ending
+
+
+def _is_device(path: Path) -> bool:
+    return path.exists() and not path.is_file() and not path.is_dir()
+
+
+@contextmanager
+def _as_input_error(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise InputError(f"{path}: cannot be written: {error.strerror or error}.") from error

@@ -1,0 +1,120 @@
+"""Reads amounts as statements print them, exactly. The decimal mark is decided for a whole column."""
+
+import re
+
+import polars as pl
+
+from musiclink.errors import InputError
+from musiclink.formats.table import first_true, place, trimmed
+from musiclink.resources import shipped_rules
+
+DECIMALS = 12
+AMOUNT = pl.Decimal(38, DECIMALS)
+
+_CURRENCIES = shipped_rules("values")["currencies"]
+_SYMBOLS: dict[str, str] = _CURRENCIES["symbols"]
+CURRENCY_CODE = "|".join(_CURRENCIES["codes"].split())
+_CURRENCY = rf"{CURRENCY_CODE}|[A-Z]{{0,2}}\p{{Sc}}"
+
+_PLAIN = r"^-?[0-9]+(?:\.[0-9]+)?$"
+# Might be a thousand and more, or one and a bit.
+_EITHER_WAY = r"^-?[1-9][0-9]{0,2}[.,][0-9]{3}$"
+_OTHER_MARK = {".": ",", ",": "."}
+
+
+def parse_amounts(cells: pl.Series, places: pl.DataFrame, decimal_mark: str | None = None) -> pl.Series:
+    """Decimals at 12 places, null where a cell is blank. `places` holds each cell's `file` and `line`."""
+    cells = cells.to_frame().select(trimmed(pl.first())).to_series()
+    amounts = _plain(_bare(cells), decimal_mark or find_decimal_mark(cells, places)).cast(AMOUNT, strict=False)
+    if (row := first_true(amounts.is_null() & cells.is_not_null())) is not None:
+        with_mark = f' with the decimal mark "{decimal_mark}"' if decimal_mark else ""
+        raise InputError(f'{place(places, row)}: the {cells.name} "{cells[row]}" is not a number{with_mark}.')
+    return amounts
+
+
+def parse_counts(cells: pl.Series, places: pl.DataFrame, decimal_mark: str | None = None) -> pl.Series:
+    """As `parse_amounts`, for plays: nothing is played 1.234 times, so that is a thousand and more."""
+    if decimal_mark is None and (cells.str.contains(_EITHER_WAY) | ~cells.str.contains("[.,]")).all():
+        cells = cells.str.replace("[.,]", "")
+    return parse_amounts(cells, places, decimal_mark)
+
+
+def amounts_if_read_with(cells: pl.Series, mark: str) -> pl.Series:
+    """Decimals, null where a cell is no number with that decimal mark."""
+    return _plain(_bare(cells), mark).cast(AMOUNT, strict=False)
+
+
+def find_decimal_mark(cells: pl.Series, places: pl.DataFrame) -> str:
+    numbers = _bare(cells)
+    fits = {mark: numbers.str.contains(_number_pattern(mark)) for mark in ".,"}
+    point, comma = first_true(fits["."] & ~fits[","]), first_true(fits[","] & ~fits["."])
+    if point is not None and comma is not None:
+        raise InputError(
+            f'{place(places, comma)}: the {cells.name} "{cells[comma]}" has a decimal comma, but "{cells[point]}" on'
+            f" line {places['line'][point]} has a decimal point."
+        )
+    if comma is not None:
+        return ","
+    # Those who put dollars and pounds in front write a decimal point.
+    in_doubt = numbers.str.contains(_EITHER_WAY) & ~cells.str.contains(r"^[-( ]*(?:US)?[$£]")
+    if point is None and (row := first_true(in_doubt)) is not None:
+        raise InputError(
+            f'{place(places, row)}: the {cells.name} "{cells[row]}" could have three decimals or a thousands mark, and'
+            " no other line tells which. Say with --decimal-mark."
+        )
+    return "."
+
+
+def beyond_doubt(cells: pl.Series, mark: str) -> pl.Series:
+    """The cells rewritten so that they read the same in any company. Unreadable ones stay as they are."""
+    plain = _plain(_bare(cells), mark)
+    return (plain + "0").zip_with(plain.str.contains(_EITHER_WAY), plain).fill_null(cells).alias(cells.name)
+
+
+def amount_text(amounts: pl.Series) -> pl.Series:
+    """Decimals as short text that cannot be mistaken for thousands."""
+    return beyond_doubt(amounts.cast(pl.String).str.strip_chars_end("0").str.strip_suffix("."), ".")
+
+
+def currency_codes(cells: pl.Series) -> pl.Series:
+    """A currency column with "eur" and "€" as EUR."""
+    return cells.str.normalize("NFKC").str.to_uppercase().str.strip_chars(" .").replace(_SYMBOLS)
+
+
+def currency_in_header(name: str) -> str | None:
+    """The currency of "Earnings (USD)", "amount_eur" or "Betrag in €"."""
+    words = re.findall(r"[A-Za-z]+|\W", name)
+    codes = _CURRENCIES["codes"].split()
+    # In small letters, "all", "top" and "try" are words.
+    found = [word.upper() for word in words if word in codes or word.upper() in _SYMBOLS.values()]
+    return next(iter(found + [_SYMBOLS[word] for word in words if word in _SYMBOLS]), None)
+
+
+def currencies_in_cells(cells: pl.Series) -> pl.Series:
+    """The currency printed with each amount, where it names just one."""
+    printed = cells.str.extract(f"({_CURRENCY})").replace(_SYMBOLS)
+    return printed.str.extract(f"^({CURRENCY_CODE})$")
+
+
+def _bare(cells: pl.Series) -> pl.Series:
+    """Without the currency, and with any kind of minus as a "-" in front."""
+    if cells.str.contains(_PLAIN).all():
+        return cells
+    text = pl.first().str.normalize("NFKC").str.replace_all("[−–]", "-").str.strip_chars()
+    text = text.str.replace(rf"^([-+( ]*)(?:{_CURRENCY}) *|(?: *(?:{_CURRENCY}))([-) ]*)$", "${1}${2}")
+    text = text.str.replace(r"^\( *(.*?) *\)$|^(.*?) *-$|^- +(.*)$", "-${1}${2}${3}").str.replace(r"^\+([0-9.,])", "$1")
+    return cells.to_frame().lazy().select(text).collect().to_series()
+
+
+def _number_pattern(mark: str) -> str:
+    # Groups of two are India's: 12,34,567.
+    grouping = f"[{_OTHER_MARK[mark]} '’]"
+    whole = f"[0-9]+|[1-9][0-9]{{0,2}}(?:{grouping}[0-9]{{2,3}})*{grouping}[0-9]{{3}}"
+    return f"^-?(?:(?:{whole})(?:[{mark}][0-9]*)?|[{mark}][0-9]+)(?:[eE][-+]?[0-9]{{1,3}})?$"
+
+
+def _plain(numbers: pl.Series, mark: str) -> pl.Series:
+    """With a decimal point and no thousands marks; null where a cell does not fit the mark."""
+    number = pl.first()
+    plain = number.str.replace_all(f"[{_OTHER_MARK[mark]} '’]", "").str.replace(",", ".", literal=True)
+    return numbers.to_frame().select(pl.when(number.str.contains(_number_pattern(mark))).then(plain)).to_series()

@@ -1,0 +1,190 @@
+"""Reads a catalogue or its shares from a table: a row per work, per writer or per recording, or wide."""
+
+import polars as pl
+
+from musiclink.errors import InputError
+from musiclink.formats.amounts import amounts_if_read_with
+from musiclink.formats.columns import (
+    SHARE_PARTS,
+    Mapping,
+    Party,
+    catalogue_mapping,
+    cells_of,
+    column_key,
+    describe,
+    find_parties,
+    no_column,
+    quoted,
+    unclaimed,
+    usage_candidates,
+)
+from musiclink.formats.options import ReadOptions
+from musiclink.formats.shares import SHARE_TOLERANCE, role_kind
+from musiclink.formats.table import PLACE, Table, joined, line_list, refuse_any
+from musiclink.formats.tables import ARGUMENT_ORDER
+from musiclink.formats.totals import without_totals
+from musiclink.formats.works import Register, with_work_ids
+from musiclink.records import LIST_SEPARATOR, WORK_COLUMNS
+
+_TERMS = ("right", "territory", "valid_from", "valid_to")
+_RECORDING_FIELDS = ("alt_titles", "performers", "isrcs")
+
+
+def read_register(table: Table, options: ReadOptions, needs_titles: bool) -> Register:
+    mapping, parties = _mapping_and_parties(table, options)
+    if not (mapping["title"] or mapping["iswc"] or mapping["isrcs"] or (mapping["work_id"] and not needs_titles)):
+        raise no_column(
+            table,
+            "title, ISWC or ISRC column" if needs_titles else "work id column",
+            f"--catalogue-column {'title' if needs_titles else 'work_id'}",
+        )
+    if not options.columns:
+        _refuse_usage_log(table, mapping)
+    shown = {name: mapping.get(name, []) for name in WORK_COLUMNS} | {
+        name: mapping.get(name, [column for party in parties if party.kind in kinds for column in party.name_columns])
+        for name, kinds in (("writers", ("writer", "party")), ("performers", ("performer",)))
+    }
+    naming = [column for name in ("title", *WORK_COLUMNS) for column in shown[name]]
+    table = without_totals(table, naming, [party.columns["share"] for party in parties if "share" in party.columns][:1])
+
+    cells = {name: cells_of(mapping.get(name, [])) for name in WORK_COLUMNS}
+    for name, kind in (("writers", "writer"), ("performers", "performer")):
+        if name not in mapping:
+            cells[name] = joined([credit for party in parties if (credit := _credit(party, kind)) is not None])
+    entries = table.rows.with_columns(**cells).select(WORK_COLUMNS).hstack(table.places)
+    notes = [*table.notes, describe(table, shown)]
+    if entries["work_id"].has_nulls():
+        entries, id_notes = _with_ids(entries, table, mapping, parties)
+        notes += id_notes
+    return Register(
+        table.name,
+        table.format,
+        entries,
+        lambda: _claims(table, mapping, parties, entries),
+        notes,
+        has_own_ids=bool(mapping["work_id"]),
+        has_shares=any(party.has_share for party in parties),
+    )
+
+
+def _mapping_and_parties(table: Table, options: ReadOptions) -> tuple[Mapping, list[Party]]:
+    mapping = catalogue_mapping(table, options)
+    free = unclaimed(table, {name: columns for name, columns in mapping.items() if name != "writers"})
+    # Beside a share that nobody else owns, "Name" is the party's and not the work's.
+    is_ownerless = any("share" in party.columns and not party.name_columns for party in find_parties(free))
+    if is_ownerless and "title" not in options.columns and list(map(column_key, mapping["title"])) == ["name"]:
+        free, mapping["title"] = free + mapping["title"], []
+    # A bare "Name" beside a title could be anybody's.
+    parties = [party for party in find_parties(free) if party.kind != "party" or list(party.columns) != ["name"]]
+    chosen = {part: mapping[part][0] for part in ("party", "ipi", "role", "controlled", "share") if mapping.get(part)}
+    if chosen:
+        if "party" in chosen:
+            chosen["name"] = chosen.pop("party")
+        main = next((party for party in parties if party.kind in ("party", "writer")), Party("party", {}))
+        kept = {
+            part: name
+            for part, name in main.columns.items()
+            if "name" not in chosen or part not in ("first", "middle", "last")
+        }
+        parties = [Party(main.kind, kept | chosen), *(party for party in parties if party is not main)]
+    return mapping, parties
+
+
+def _refuse_usage_log(table: Table, mapping: Mapping) -> None:
+    usage = usage_candidates(table.rows.columns)
+    figures = usage["amount"] + usage["plays"]
+    if figures and (not mapping["work_id"] or (usage["amount"] and usage["plays"])):
+        raise InputError(
+            f"{table.name}: has {quoted(figures)}, like a usage log. {ARGUMENT_ORDER} If this"
+            " is the catalogue, say so with --catalogue-column title=NAME."
+        )
+
+
+def _credit(party: Party, kind: str) -> pl.Expr | None:
+    """The party's name on the rows where it is a writer, or a performer."""
+    if not party.name_columns:
+        return None
+    if party.kind in ("writer", "party") and "role" in party.columns:
+        return pl.when(role_kind(party.cell("role")) == kind).then(party.name())
+    return party.name() if kind == party.kind.replace("party", "writer") else None
+
+
+def _with_ids(
+    entries: pl.DataFrame, table: Table, mapping: Mapping, parties: list[Party]
+) -> tuple[pl.DataFrame, list[str]]:
+    """Finds the rows that go on with the work above them, and gives the remaining works ids."""
+    unnamed = pl.all_horizontal(pl.col("work_id", "iswc", "title").is_null())
+    # Without an id column, an ISRC alone may be all that is known of a work.
+    goes_on = entries.select(unnamed & (pl.col("isrcs").is_null() | bool(mapping["work_id"]))).to_series()
+    refuse_any(entries.head(1), pl.lit(goes_on.head(1)), "has no work id, title or ISWC.")
+    starts = ~goes_on
+    shares = [party.columns["share"] for party in parties if "share" in party.columns]
+    if len(shares) == 1:
+        starts &= ~_completes_work_above(entries, table.rows[shares[0]])
+    entries = entries.with_columns(unit=starts.cum_sum()).with_columns(pl.col("work_id").first().over("unit"))
+    notes = []
+    if goes_on.any():
+        lines = line_list(entries["line"].filter(goes_on))
+        notes.append(f"{table.name}: rows with no id or title go on with the work above ({lines}).")
+    if count := entries.filter(pl.col("work_id").is_null())["unit"].n_unique():
+        notes.append(
+            f"{table.name}: {count:,} works have no id, and get their ISWC or one derived from title and writers."
+        )
+    return with_work_ids(entries).drop("unit"), notes
+
+
+def _completes_work_above(entries: pl.DataFrame, shares: pl.Series) -> pl.Series:
+    """With a row per writer and no ids, a run of one title is one work until its shares are complete."""
+    numbers = amounts_if_read_with(shares.str.strip_chars(" %").str.replace(",", ".", literal=True), ".").clip(0, 200)
+    whole = 100 if (numbers > 1).any() else 1
+    rows = entries.with_columns(
+        share=numbers.fill_null(0) * (100 // whole), run=pl.struct("work_id", "iswc", "title").rle_id()
+    )
+    before = (pl.col("share").cum_sum() - pl.col("share")).over("run")
+    work = pl.struct("run", ((before + SHARE_TOLERANCE) / 100).floor())
+    return rows.select(~work.is_first_distinct() & pl.col("work_id").is_null()).to_series()
+
+
+def _claims(table: Table, mapping: Mapping, parties: list[Party], entries: pl.DataFrame) -> pl.DataFrame:
+    holders = [party for party in parties if party.kind != "performer" and party.has_share]
+    if not holders:
+        raise no_column(table, "share column", "--catalogue-column share")
+    frames = []
+    for party in holders:
+        parts = [part for part in SHARE_PARTS if part in party.columns]
+        if not party.name_columns:
+            raise no_column(table, f'one party that "{party.columns[parts[0]]}" belongs to', "--catalogue-column party")
+        by_right = pl.any_horizontal(False, *(party.cell(part).is_not_null() for part in parts if part != "share"))
+        for part in parts:
+            cells = {name: cells_of(mapping[name]) for name in _TERMS} | {
+                "party": party.name(),
+                "share": party.cell(part),
+                "ipi": party.cell("ipi"),
+                "role": party.cell("role") if party.kind == "party" else party.cell("role").fill_null(party.kind),
+                "controlled": party.cell("controlled"),
+                "applies": ~by_right if part == "share" else by_right,
+            }
+            if part != "share":
+                cells["right"] = pl.lit(part)
+            frames.append(table.rows.with_columns(**cells).select(*cells).hstack(entries.select("work_id", *PLACE)))
+    is_new = _is_not_a_repeat(
+        pl.concat(
+            [frame.drop(PLACE).select(pl.struct(pl.all()).alias(str(n))) for n, frame in enumerate(frames)],
+            how="horizontal",
+        ),
+        entries,
+    )
+    claims = pl.concat([frame.filter(is_new) for frame in frames], how="diagonal").filter("applies").drop("applies")
+    claims = claims.filter(pl.col("party").is_not_null() | pl.col("share").is_not_null()).sort(
+        "line", maintain_order=True
+    )
+    several = pl.col("party").str.contains(LIST_SEPARATOR, literal=True)
+    refuse_any(claims, several, '"{party}" is several parties with one share. Give each a row or columns of its own.')
+    return claims
+
+
+def _is_not_a_repeat(claims: pl.DataFrame, entries: pl.DataFrame) -> pl.Series:
+    """With a row per recording, each repeats the work's shares. Two like rows for one recording are two shares."""
+    rows = claims.select(claims=pl.struct(pl.all())).hstack(entries.select("title", *_RECORDING_FIELDS))
+    nth = pl.int_range(pl.len()).over("claims", "title", *_RECORDING_FIELDS)
+    return rows.select(pl.struct("claims", nth.alias("nth")).is_first_distinct()).to_series()

@@ -1,0 +1,164 @@
+"""A table of text that remembers where each row stood, and how its header is found."""
+
+import statistics
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+
+import polars as pl
+
+from musiclink.errors import InputError
+from musiclink.records import LIST_SEPARATOR
+
+MAX_COLUMNS = 2_000
+MAX_CELL_LENGTH = 100_000
+HEADER_SEARCH_ROWS = 100
+
+PLACE = ("file", "line")
+NO_TEXT = pl.lit(None, pl.String)
+
+Row = Sequence[str | None]
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    """The column names that a reader is looking for. Without any, the first table found will do."""
+
+    has: Callable[[str], bool] = lambda name: False
+    is_usable: Callable[[list[str]], bool] = lambda header: True
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str
+    format: str
+    rows: pl.DataFrame
+    # The `file` and `line` of each row.
+    places: pl.DataFrame
+    header_line: int = 1
+    # The filled cells of each row above the header.
+    preamble: list[list[str]] = field(default_factory=list)
+    # Columns that the file stores as numbers, whose decimal mark is therefore a point.
+    numeric: frozenset[str] = frozenset()
+    notes: list[str] = field(default_factory=list)
+
+    def without(self, unwanted: pl.Series, kind: str | None = None) -> "Table":
+        """Leaves rows out, and says so if they are of a `kind` worth naming."""
+        unwanted = unwanted.fill_null(False)
+        if not unwanted.any():
+            return self
+        notes = [f"{self.name}: left out {kind} ({line_list(self.places['line'].filter(unwanted))})."] if kind else []
+        rows, places = self.rows.filter(~unwanted), self.places.filter(~unwanted)
+        return replace(self, rows=rows, places=places, notes=self.notes + notes)
+
+
+def places_in(name: str, lines: pl.Series) -> pl.DataFrame:
+    return pl.DataFrame({"line": lines.cast(pl.UInt32)}).with_columns(file=pl.lit(name)).select(PLACE)
+
+
+def numbered_from(first: int, count: int) -> pl.Series:
+    return pl.int_range(first, first + count, dtype=pl.UInt32, eager=True)
+
+
+def place(places: pl.DataFrame, row: int = 0) -> str:
+    return f"{places['file'][row]}, line {places['line'][row]}"
+
+
+def first_true(flags: pl.Series) -> int | None:
+    return flags.arg_true()[0] if flags.any() else None
+
+
+def refuse_any(rows: pl.DataFrame, wrong: pl.Expr, cause: str) -> None:
+    """Stops at the first wrong row. `cause` may name that row's cells in braces."""
+    if (found := rows.filter(wrong)).height:
+        raise InputError(f"{place(found)}: {cause.format_map(found.row(0, named=True))}")
+
+
+def line_list(lines: pl.Series) -> str:
+    more = f" and {len(lines) - 5:,} more" if len(lines) > 5 else ""
+    return f"line{'s' * (len(lines) > 1)} {', '.join(map(str, lines.head(5)))}{more}"
+
+
+def trimmed(cell: pl.Expr) -> pl.Expr:
+    """The text without surrounding space, or null if nothing is left."""
+    return cell.map_batches(_trimmed, return_dtype=pl.String, is_elementwise=True)
+
+
+def _trimmed(cells: pl.Series) -> pl.Series:
+    # Looking is ten times as quick as stripping, and most files are clean. Text that sorts before "!" is empty or
+    # opens with a space or a control character.
+    if not ((cells < "!") | cells.str.ends_with(" ") | cells.str.ends_with("\xa0") | cells.str.ends_with("\t")).any():
+        return cells
+    return cells.str.strip_chars().str.strip_chars("\0").replace("", None)
+
+
+def joined(cells: Sequence[pl.Expr], separator: str = LIST_SEPARATOR) -> pl.Expr:
+    """The cells that are not null as one, or null if there are none."""
+    if len(cells) <= 1:
+        return cells[0] if cells else NO_TEXT
+    return pl.concat_str(cells, separator=separator, ignore_nulls=True).replace("", None)
+
+
+def filled(row: Row) -> list[str]:
+    return [cell.strip() for cell in row if cell and cell.strip()]
+
+
+def known_names(row: Row, known: Vocabulary) -> int:
+    return sum(map(known.has, set(filled(row[:MAX_COLUMNS]))))
+
+
+def find_header(rows: Sequence[Row], known: Vocabulary) -> int | None:
+    """The row with the most known column names; failing that, the first that is about as full as the table.
+
+    One known name is not enough in a row no fuller than those above it: there are songs called "Money".
+    """
+    widths = [len(filled(row)) for row in rows]
+    if not any(widths):
+        return None
+    usual = statistics.median(width for width in widths if width)
+    best, best_count, fullest = None, -1, 0
+    for index, (row, width) in enumerate(zip(rows, widths, strict=True)):
+        count = known_names(row, known)
+        could_be = count >= 2 or (width > fullest and (count == width or 2 * width > usual))
+        if could_be and count > best_count:
+            best, best_count = index, count
+        fullest = max(fullest, width)
+    return best
+
+
+def column_names(header: Row) -> list[str]:
+    """The header's names, made unique."""
+    names: dict[str, None] = {}
+    for position, cell in enumerate(header, 1):
+        name = written = (cell or "").strip().lstrip("\ufeff") or f"column {position}"
+        copy = 1
+        while name in names:
+            copy += 1
+            name = f"{written} ({copy})"
+        names[name] = None
+    return list(names)
+
+
+def check_width(name: str, width: int) -> None:
+    if width > MAX_COLUMNS:
+        raise InputError(f"{name}: has {width:,} columns; the limit is {MAX_COLUMNS:,}.")
+
+
+def check_cell_lengths(rows: pl.DataFrame, places: pl.DataFrame) -> None:
+    for cells in rows.select(pl.col(pl.String)):
+        if (cells.str.len_bytes() > MAX_CELL_LENGTH).any():
+            row = first_true(cells.str.len_chars() > MAX_CELL_LENGTH)
+            if row is not None:
+                raise InputError(f"{place(places, row)}: a cell is longer than {MAX_CELL_LENGTH:,} characters.")
+
+
+def under_header(name: str, format: str, grid: pl.DataFrame, lines: pl.Series, above: Sequence[Row]) -> Table:
+    """The table whose header is the grid's first row. Columns with neither a name nor values are dropped."""
+    header, body = grid.row(0), grid.slice(1)
+    columns = [
+        cells.alias(column)
+        for written, column, cells in zip(header, column_names(header), body, strict=True)
+        if (written or "").strip() or (cells.str.strip_chars() != "").any()
+    ]
+    preamble = [cells for row in above if (cells := filled(row))]
+    notes = [f"{name}: left out {len(preamble)} title row(s) above the header on line {lines[0]}."] if preamble else []
+    return Table(name, format, pl.DataFrame(columns), places_in(name, lines[1:]), lines[0], preamble, notes=notes)

@@ -1,0 +1,146 @@
+"""Works out the canonical fields of one report from its columns, its header and the rows above it."""
+
+import re
+from dataclasses import dataclass
+from itertools import pairwise
+
+import polars as pl
+
+from musiclink.errors import InputError
+from musiclink.formats import amounts
+from musiclink.formats.columns import (
+    CARRIED,
+    Mapping,
+    cells_of,
+    describe,
+    find_parties,
+    is_named,
+    no_column,
+    usage_mapping,
+)
+from musiclink.formats.dates import dates_beyond_doubt
+from musiclink.formats.options import ReadOptions
+from musiclink.formats.table import NO_TEXT, Table, joined, trimmed
+from musiclink.formats.totals import without_totals
+
+_NAMING_FIELDS = ("title", "isrc", "iswc", "sender_work_id", "artist", "writers")
+_DURATION_UNIT = re.compile(r"[ _(\[](ms|min)(?:utes)?[)\]]?$", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Report:
+    table: Table
+    mapping: Mapping
+    fields: pl.DataFrame
+    # The fields that are more than a copy of their columns.
+    worked_out: set[str]
+    notes: list[str]
+
+
+def read_report(table: Table, options: ReadOptions, among_others: bool) -> Report:
+    """`among_others` says that the lines will be mixed with those of reports that may write numbers differently."""
+    mapping = usage_mapping(table, options)
+    if not any(mapping[name] for name in _NAMING_FIELDS[:4]):
+        raise no_column(table, "title or identifier column", "--column title")
+    notes = [describe(table, mapping)]
+    if not mapping["title"]:
+        notes.append(f"{table.name}: has no title column, so only its identifiers can be matched.")
+    naming = [column for name in _NAMING_FIELDS for column in mapping[name]]
+    # In a links file, a row with a status has already been taken for a usage line.
+    naming += ["match_status"] * ("match_status" in table.rows)
+    table = without_totals(table, naming, mapping["amount"] + mapping["plays"])
+
+    copied = table.rows.select(**{name: cells_of(columns) for name, columns in mapping.items() if columns})
+    if mapping["writers"] and "writers" not in options.columns and mapping["writers"] != [CARRIED + "writers"]:
+        copied = copied.with_columns(
+            table.rows.select(writers=joined([p.name() for p in find_parties(mapping["writers"])]))
+        )
+    changes = _split_title(copied, mapping) | _duration_with_unit(copied, mapping)
+    if mapping["amount"]:
+        changes["amount"] = _amounts(table, mapping["amount"], options, among_others)
+        if "currency" not in options.columns and (currency := _currency(table, mapping)) is not None:
+            changes["currency"] = currency
+            notes.append(f"{table.name}: amounts are in {', '.join(currency.drop_nulls().unique().sort())}.")
+    if mapping["date"] and (among_others or options.date_order):
+        changes["date"] = dates_beyond_doubt(copied["date"], table.places, options.date_order)
+    worked_out = {name for name, cells in changes.items() if name not in copied or not cells.equals(copied[name])}
+    return Report(table, mapping, copied.with_columns(**changes), worked_out, table.notes + notes)
+
+
+def _split_title(fields: pl.DataFrame, mapping: Mapping) -> dict[str, pl.Series]:
+    """Parts "Artist - Title" where the header says that the column holds both."""
+    column = "".join(mapping["title"])
+    artist_first = is_named(column, "artist_and_title")
+    if not artist_first and not is_named(column, "title_and_artist"):
+        return {}
+    # Titles hold dashes ("Help - Live") more often than artists do.
+    pattern = (
+        r"(?s)^(?<artist>.+?)\s+[-–—]\s+(?<title>.+)$"
+        if artist_first
+        else r"(?s)^(?<title>.+)\s+[-–—]\s+(?<artist>.+)$"
+    )
+    parts = pl.col("title").str.extract_groups(pattern).struct
+    artist = pl.coalesce(pl.col("artist") if "artist" in fields else NO_TEXT, parts["artist"])
+    return fields.select(title=trimmed(pl.coalesce(parts["title"], "title")), artist=artist).to_dict()
+
+
+def _duration_with_unit(fields: pl.DataFrame, mapping: Mapping) -> dict[str, pl.Series]:
+    unit = _DURATION_UNIT.search("".join(mapping["duration"]))
+    return {"duration": fields["duration"].str.replace(r"^([0-9.,]+)$", f"$1 {unit[1].lower()}")} if unit else {}
+
+
+def _amounts(table: Table, columns: list[str], options: ReadOptions, among_others: bool) -> pl.Series:
+    """The amounts as text that reads rightly by itself: as printed wherever that will do."""
+    parts = [table.rows.select(cells_of([column])).to_series().alias("amount") for column in columns]
+    marks = ["." if name in table.numeric or name.startswith(CARRIED) else options.decimal_mark for name in columns]
+    if len(parts) > 1:
+        shared = (
+            None if all(marks) else amounts.find_decimal_mark(pl.concat(parts), pl.concat([table.places] * len(parts)))
+        )
+        numbers = pl.DataFrame(
+            {
+                column: amounts.parse_amounts(cells, table.places, mark or shared)
+                for column, cells, mark in zip(columns, parts, marks, strict=True)
+            }
+        )
+        total = pl.when(pl.any_horizontal(pl.all().is_not_null())).then(pl.sum_horizontal(pl.all()))
+        return amounts.amount_text(numbers.select(total).to_series())
+    cells, mark = parts[0], marks[0]
+    if among_others:
+        return amounts.beyond_doubt(cells, mark or amounts.find_decimal_mark(cells, table.places))
+    return amounts.beyond_doubt(cells, mark) if mark and not _reads_as(cells, table, mark) else cells
+
+
+def _reads_as(cells: pl.Series, table: Table, mark: str) -> bool:
+    try:
+        return amounts.find_decimal_mark(cells, table.places) == mark
+    except InputError:
+        return False
+
+
+def _currency(table: Table, mapping: Mapping) -> pl.Series | None:
+    """The currency that the amount's own header names; with no currency column, also its cells or the preamble."""
+    if mapping["currency"] == [CARRIED + "currency"]:
+        return None
+    stated = amounts.currency_in_header(mapping["amount"][0])
+    if mapping["currency"] and not stated:
+        return None
+    printed = amounts.currencies_in_cells(table.rows[mapping["amount"][0]])
+    if stated := stated or _currency_in_preamble(table):
+        printed = printed.fill_null(stated)
+    return printed if printed.is_not_null().any() else None
+
+
+def _currency_in_preamble(table: Table) -> str | None:
+    stated = []
+    for row in table.preamble:
+        words = [word.strip() for cell in row for word in cell.split(":") if word.strip()]
+        stated += [value for key, value in pairwise(words) if is_named(key, "currency")]
+        stated += re.findall(r"(?i)\b(?:amounts|values|figures) (?:are )?in (\S+)", " ".join(row))
+    found = {code for value in stated if (code := amounts.currency_in_header(value))}
+    if len(found) > 1:
+        raise InputError(
+            f"{table.name}: its title rows name the currencies {' and '.join(sorted(found))}. Give each report as a"
+            " file of its own."
+        )
+    return found.pop() if found else None
