@@ -129,9 +129,8 @@ def main() -> None:
     if arguments.measure:
         print(json.dumps(measure(*arguments.measure)))
         return
-    print(
-        "| Reader | Lines | Seconds | CPU seconds | Memory, MB | Lines a second, larger file |\n|---|--:|--:|--:|--:|--:|"
-    )
+    print("| Reader | Lines | Seconds | CPU seconds | Memory, MB | Lines a second, larger file |")
+    print("|---|--:|--:|--:|--:|--:|")
     with tempfile.TemporaryDirectory() as folder:
         for case, (usual, name, write, _) in CASES.items():
             if arguments.only.lower() not in case.lower():

@@ -5,7 +5,7 @@ import re
 import polars as pl
 
 from musiclink.errors import InputError
-from musiclink.formats.table import first_true, place, trimmed
+from musiclink.formats.table import first_true, place, with_trimmed
 from musiclink.resources import shipped_rules
 
 DECIMALS = 12
@@ -24,7 +24,7 @@ _OTHER_MARK = {".": ",", ",": "."}
 
 def parse_amounts(cells: pl.Series, places: pl.DataFrame, decimal_mark: str | None = None) -> pl.Series:
     """Decimals at 12 places, null where a cell is blank. `places` holds each cell's `file` and `line`."""
-    cells = cells.to_frame().select(trimmed(pl.first())).to_series()
+    cells = with_trimmed(cells.to_frame(), [cells.name]).to_series()
     amounts = _plain(_bare(cells), decimal_mark or find_decimal_mark(cells, places)).cast(AMOUNT, strict=False)
     if (row := first_true(amounts.is_null() & cells.is_not_null())) is not None:
         with_mark = f' with the decimal mark "{decimal_mark}"' if decimal_mark else ""

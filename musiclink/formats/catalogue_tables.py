@@ -1,5 +1,8 @@
 """Reads a catalogue or its shares from a table: a row per work, per writer or per recording, or wide."""
 
+from dataclasses import replace
+from itertools import chain
+
 import polars as pl
 
 from musiclink.errors import InputError
@@ -20,7 +23,7 @@ from musiclink.formats.columns import (
 )
 from musiclink.formats.options import ReadOptions
 from musiclink.formats.shares import SHARE_TOLERANCE, role_kind
-from musiclink.formats.table import PLACE, Table, joined, line_list, refuse_any
+from musiclink.formats.table import PLACE, Table, joined, line_list, refuse_any, with_trimmed
 from musiclink.formats.tables import ARGUMENT_ORDER
 from musiclink.formats.totals import without_totals
 from musiclink.formats.works import Register, with_work_ids
@@ -47,6 +50,8 @@ def read_register(table: Table, options: ReadOptions, needs_titles: bool) -> Reg
     naming = [column for name in ("title", *WORK_COLUMNS) for column in shown[name]]
     table = without_totals(table, naming, [party.columns["share"] for party in parties if "share" in party.columns][:1])
 
+    used = chain(*mapping.values(), *(party.columns.values() for party in parties))
+    table = replace(table, rows=with_trimmed(table.rows, used))
     cells = {name: cells_of(mapping.get(name, [])) for name in WORK_COLUMNS}
     for name, kind in (("writers", "writer"), ("performers", "performer")):
         if name not in mapping:
@@ -116,7 +121,7 @@ def _with_ids(
     unnamed = pl.all_horizontal(pl.col("work_id", "iswc", "title").is_null())
     # Without an id column, an ISRC alone may be all that is known of a work.
     goes_on = entries.select(unnamed & (pl.col("isrcs").is_null() | bool(mapping["work_id"]))).to_series()
-    refuse_any(entries.head(1), pl.lit(goes_on.head(1)), "has no work id, title or ISWC.")
+    refuse_any(entries.head(1), goes_on.head(1), "has no work id, title or ISWC.")
     starts = ~goes_on
     shares = [party.columns["share"] for party in parties if "share" in party.columns]
     if len(shares) == 1:

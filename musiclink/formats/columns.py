@@ -11,7 +11,7 @@ import polars as pl
 from musiclink.errors import InputError
 from musiclink.formats.amounts import CURRENCY_CODE
 from musiclink.formats.options import ReadOptions
-from musiclink.formats.table import Table, Vocabulary, joined, trimmed
+from musiclink.formats.table import Table, Vocabulary, joined
 from musiclink.resources import shipped_rules
 
 # Field to the columns that hold it.
@@ -27,6 +27,7 @@ _UNIT = rf"(?i:{CURRENCY_CODE}|[$€£%]|ms|s|sec|secs|seconds|min|minutes|[hms:
 _QUALIFIER = re.compile(
     rf"\s*[(\[](?:in )?{_UNIT}[)\]]|[ _](?:in[ _])?(?:{CURRENCY_CODE}|usd|eur|gbp|[$€£]|ms|sec|seconds)$"
 )
+_NUMBER = re.compile(r"#?\d+")
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,7 @@ class Party:
         return not self.columns.keys().isdisjoint(SHARE_PARTS)
 
     def name(self) -> pl.Expr:
-        name = joined([trimmed(pl.col(column)) for column in self.name_columns], " ")
+        name = joined([pl.col(column) for column in self.name_columns], " ")
         return pl.coalesce(name, self.cell("name")) if "name" in self.columns and "last" in self.columns else name
 
     def cell(self, part: str) -> pl.Expr:
@@ -57,7 +58,7 @@ class Party:
 
 
 def cells_of(columns: Sequence[str]) -> pl.Expr:
-    return joined([trimmed(pl.col(column)) for column in columns])
+    return joined([pl.col(column) for column in columns])
 
 
 @functools.lru_cache(maxsize=4096)
@@ -71,7 +72,7 @@ def _plain(name: str) -> str:
 
 
 def _unnumbered(key: str) -> str:
-    return re.sub(r"#?\d+", "", key)
+    return _NUMBER.sub("", key)
 
 
 _NAMES = {group: {_plain(name) for name in names} for group, names in _RULES["names"].items()}
@@ -82,6 +83,10 @@ _WHO = {
     for who in names
 }
 _PARTS = {_plain(name): part for part, names in _RULES["parties"]["part"].items() for name in names}
+# Where two readings give one name, the longer "who" is kept.
+_PARTY_COLUMNS = {
+    who + name: (who, part) for who in sorted(_WHO, key=len) for name, part in _PARTS.items() if who or name
+}
 _KNOWN = set().union(*_NAMES.values())
 
 
@@ -212,12 +217,9 @@ def _column_called(name: str, header: list[str], table: Table) -> str:
 def _party_part(column: str) -> tuple[str, str] | None:
     """Who a column is about and what it says of them, if its name is those two words."""
     key = column_key(column)
-    for name in (key, _unnumbered(key)):
-        for cut in range(len(name), -1, -1) if name else ():
-            if name[:cut] in _WHO and name[cut:] in _PARTS:
-                part = _PARTS[name[cut:]]
-                return name[:cut], "share" if part == "name" and "%" in column else part
-    return None
+    found = _PARTY_COLUMNS.get(key) or _PARTY_COLUMNS.get(_unnumbered(key))
+    # "Writer (%)" loses its unit with the other brackets.
+    return (found[0], "share") if found and found[1] == "name" and "%" in column else found
 
 
 def _candidates(header: Sequence[str], kind: str) -> Mapping:

@@ -66,7 +66,7 @@ def read_delimited(file: File, known: Vocabulary) -> Table:
     check_width(file.name, len(layout.header))
     grid, lines = _read_regular(file, layout) or _read_irregular(file, layout)
     _refuse_if_cut_off(file, layout, lines[-1])
-    grid = pl.DataFrame([formulas.unguarded(cells) for cells in grid])
+    grid = formulas.unguarded(grid)
     return under_header(file.name, f"text separated by {SEPARATORS[layout.separator]}", grid, lines, layout.above)
 
 
@@ -75,7 +75,7 @@ def _find_layout(file: File, known: Vocabulary) -> _Layout:
     lines = list(islice(io.StringIO(text, newline=""), 2 * HEADER_SEARCH_ROWS))
     if not text.strip('\r\n\t ,;|"'):
         raise InputError(f"{file.name}: the file is empty.")
-    separators = list(SEPARATORS)
+    separators = [separator for separator in SEPARATORS if separator == "," or separator in "".join(lines)]
     if declared := re.match(r'"?sep=([,\t;|])', lines[0], re.IGNORECASE):
         lines[0], separators = "\n", [declared[1]]
     layouts = [layout for separator in separators if (layout := _layout_with(separator, lines, known))]
@@ -125,8 +125,7 @@ def _read_regular(file: File, layout: _Layout) -> tuple[pl.DataFrame, pl.Series]
         )
     except pl.exceptions.PolarsError:
         return None
-    last_line = pl.scan_lines(file.content, glob=False).select(pl.len()).collect().item()
-    if grid.shape != (last_line - layout.header_line + 1, len(layout.header)):
+    if grid.shape != (file.count_lines() - layout.header_line + 1, len(layout.header)):
         return None
     return grid, numbered_from(layout.header_line, grid.height)
 

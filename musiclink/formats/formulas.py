@@ -3,6 +3,7 @@
 import polars as pl
 
 _OPENS_LIKE_FORMULA = r"^'*[=+\-@]"
+_GUARDED = r"^'('*[=+\-@])"
 _NEGATIVE_AMOUNT = r"^-\p{Sc}? ?[.,]?[0-9][0-9.,'’ \xa0\u202f]*(?:[eE][-+]?[0-9]+)?(?: ?\p{Sc}|%| [A-Z]{3})?$"
 
 
@@ -13,11 +14,7 @@ def guarded(cells: pl.Series) -> pl.Series:
     return ("'" + cells).zip_with(risky & ~cells.str.contains(_NEGATIVE_AMOUNT), cells).alias(cells.name)
 
 
-def unguarded(cells: pl.Series) -> pl.Series:
-    opens_with_apostrophe = cells.str.starts_with("'")
-    if (
-        not opens_with_apostrophe.any()
-        or not cells.filter(opens_with_apostrophe).str.contains(_OPENS_LIKE_FORMULA).any()
-    ):
-        return cells
-    return cells.str.replace(r"^'('*[=+\-@])", "$1")
+def unguarded(table: pl.DataFrame) -> pl.DataFrame:
+    # Few cells sort before "(", as one that opens with an apostrophe does, and comparing is quicker than matching.
+    is_guarded = table.select(pl.all().filter(pl.all() < "(").str.contains(_GUARDED).any()).row(0)
+    return table.with_columns(pl.nth(at).str.replace(_GUARDED, "$1") for at, found in enumerate(is_guarded) if found)

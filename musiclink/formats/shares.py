@@ -84,7 +84,7 @@ def _percentages(claims: pl.DataFrame, scale: int | None) -> pl.Series:
     has_sign = text.str.ends_with("%").fill_null(False)
     # No share reaches a thousand, so a comma is a decimal mark.
     numbers = parse_amounts(text.str.strip_suffix("%").str.replace(",", ".", literal=True), claims, ".")
-    refuse_any(claims, pl.lit((numbers < 0) | (numbers > 1000)), 'the share "{share}" is not a percentage.')
+    refuse_any(claims, (numbers < 0) | (numbers > 1000), 'the share "{share}" is not a percentage.')
     bare = ~has_sign & (numbers > 0)
     if scale is None and bare.any() and not (numbers.filter(bare) > 1).any():
         row = bare.arg_true()[0]

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import IO
 
+import numpy as np
 import polars as pl
 
 from musiclink.errors import InputError
@@ -21,7 +22,7 @@ MAX_PACKING_RATIO, UNPACKED_FLOOR = 500, 64 * 2**20
 
 ZIP_SIGNATURE = b"PK\x03\x04"
 _GZIP_SIGNATURE = b"\x1f\x8b"
-_CHUNK = 2**16
+_CHUNK = 2**18
 # Offered every code page, charset-normalizer takes short Windows-1252 files for Windows-1250.
 _USUAL_ENCODINGS = ["utf_16", "utf_16_le", "utf_16_be", "cp1252"]
 
@@ -49,6 +50,12 @@ class File:
             stream.seek(max(0, stream.seek(0, os.SEEK_END) - _CHUNK))
             return stream.read()
 
+    def count_lines(self) -> int:
+        with self.open() as stream:
+            chunks = iter(lambda: stream.read(_CHUNK), b"")
+            line_ends = sum(np.count_nonzero(np.frombuffer(chunk, np.uint8) == ord("\n")) for chunk in chunks)
+        return int(line_ends) + (not self.tail().endswith(b"\n"))
+
     def opening(self) -> str:
         """The first characters, whatever the encoding, to tell formats apart by."""
         return self.read(1024).replace(b"\0", b"").decode("ascii", "ignore").lstrip()
@@ -71,9 +78,9 @@ def open_files(source: str | os.PathLike[str]) -> list[File]:
     return [file for member in members for file in open_files(member)]
 
 
-def as_utf8(file: File, encoding: str | None) -> File:
+def as_utf8(file: File, encoding: str | None, *, judge_by_start: bool = False) -> File:
     """The file as UTF-8 whose lines end in LF or CRLF, which is all that Polars reads."""
-    if encoding or not _is_utf8(file):
+    if encoding or not _is_utf8(file, judge_by_start):
         encoding = encoding or _likely_encoding(file)
         data = file.read()
         try:
@@ -100,13 +107,16 @@ def unpacked_limit(archive: File) -> int:
     return min(MAX_UNPACKED_BYTES, max(UNPACKED_FLOOR, size * MAX_PACKING_RATIO))
 
 
-def _is_utf8(file: File) -> bool:
+def _is_utf8(file: File, judge_by_start: bool) -> bool:
     decoder = codecs.getincrementaldecoder("utf-8")()
     try:
         with file.open() as stream:
             while chunk := stream.read(_CHUNK):
                 decoder.decode(chunk)
-        decoder.decode(b"", final=True)
+                if judge_by_start:
+                    break
+            else:
+                decoder.decode(b"", final=True)
     except UnicodeDecodeError:
         return False
     # English in UTF-16 is valid UTF-8 too, with every other byte zero.

@@ -1,7 +1,7 @@
 """A table of text that remembers where each row stood, and how its header is found."""
 
 import statistics
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
 import polars as pl
@@ -67,9 +67,11 @@ def first_true(flags: pl.Series) -> int | None:
     return flags.arg_true()[0] if flags.any() else None
 
 
-def refuse_any(rows: pl.DataFrame, wrong: pl.Expr, cause: str) -> None:
+def refuse_any(rows: pl.DataFrame, wrong: pl.Expr | pl.Series, cause: str) -> None:
     """Stops at the first wrong row. `cause` may name that row's cells in braces."""
-    if (found := rows.filter(wrong)).height:
+    flags = wrong if isinstance(wrong, pl.Series) else rows.with_columns(wrong.alias("wrong"))["wrong"]
+    if (row := first_true(flags)) is not None:
+        found = rows.slice(row, 1)
         raise InputError(f"{place(found)}: {cause.format_map(found.row(0, named=True))}")
 
 
@@ -80,15 +82,20 @@ def line_list(lines: pl.Series) -> str:
 
 def trimmed(cell: pl.Expr) -> pl.Expr:
     """The text without surrounding space, or null if nothing is left."""
-    return cell.map_batches(_trimmed, return_dtype=pl.String, is_elementwise=True)
+    return cell.str.strip_chars().str.strip_chars("\0").replace("", None)
 
 
-def _trimmed(cells: pl.Series) -> pl.Series:
-    # Looking is ten times as quick as stripping, and most files are clean. Text that sorts before "!" is empty or
-    # opens with a space or a control character.
-    if not ((cells < "!") | cells.str.ends_with(" ") | cells.str.ends_with("\xa0") | cells.str.ends_with("\t")).any():
-        return cells
-    return cells.str.strip_chars().str.strip_chars("\0").replace("", None)
+def with_trimmed(rows: pl.DataFrame, columns: Iterable[str]) -> pl.DataFrame:
+    """Trims those of the columns that need it. Most files are clean, and looking is far quicker than trimming."""
+
+    names = list(set(columns))
+    # Text that sorts before "!" is empty or opens with a space or a control character. A no-break space ends in the
+    # byte A0.
+    last_byte = pl.col(names).cast(pl.Binary).bin.get(-1, null_on_oob=True)
+    suspect = rows.select((pl.col(names) < "!") | last_byte.is_in([0, 9, 10, 13, 0x20, 0xA0]))
+    samples = (rows[name].filter(suspect[name]).to_frame() for name in names if suspect[name].any())
+    untidy = [sample.columns[0] for sample in samples if not sample.equals(sample.select(trimmed(pl.first())))]
+    return rows.with_columns(trimmed(pl.col(name)) for name in untidy)
 
 
 def joined(cells: Sequence[pl.Expr], separator: str = LIST_SEPARATOR) -> pl.Expr:
@@ -121,6 +128,9 @@ def find_header(rows: Sequence[Row], known: Vocabulary) -> int | None:
         could_be = count >= 2 or (width > fullest and (count == width or 2 * width > usual))
         if could_be and count > best_count:
             best, best_count = index, count
+        # Most of its cells are known names, and the next row has no more: it is no row of group names.
+        if best is not None and best < index and best_count > max(2, max(widths) / 2):
+            break
         fullest = max(fullest, width)
     return best
 
@@ -130,6 +140,9 @@ def column_names(header: Row) -> list[str]:
     names: dict[str, None] = {}
     for position, cell in enumerate(header, 1):
         name = written = (cell or "").strip().lstrip("\ufeff") or f"column {position}"
+        # Polars would take these names for patterns.
+        if name == "*" or (name.startswith("^") and name.endswith("$")):
+            name = written = f"({name})"
         copy = 1
         while name in names:
             copy += 1
@@ -144,11 +157,10 @@ def check_width(name: str, width: int) -> None:
 
 
 def check_cell_lengths(rows: pl.DataFrame, places: pl.DataFrame) -> None:
-    for cells in rows.select(pl.col(pl.String)):
-        if (cells.str.len_bytes() > MAX_CELL_LENGTH).any():
-            row = first_true(cells.str.len_chars() > MAX_CELL_LENGTH)
-            if row is not None:
-                raise InputError(f"{place(places, row)}: a cell is longer than {MAX_CELL_LENGTH:,} characters.")
+    longest = rows.select(pl.all().str.len_bytes().max().fill_null(0)).row(0)
+    if max(longest) > MAX_CELL_LENGTH:
+        too_long = rows.select(pl.any_horizontal(pl.all().str.len_chars() > MAX_CELL_LENGTH)).to_series()
+        refuse_any(places, too_long, f"a cell is longer than {MAX_CELL_LENGTH:,} characters.")
 
 
 def under_header(name: str, format: str, grid: pl.DataFrame, lines: pl.Series, above: Sequence[Row]) -> Table:

@@ -1,7 +1,9 @@
 """Reads any kind of table, chosen by what the file holds rather than by its name."""
 
+import functools
 import os
 import re
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -65,9 +67,18 @@ def _read_file(file: File, known: Vocabulary, options: ReadOptions) -> Table:
     for signature, what in _NOT_TABLES.items():
         if start.startswith(signature):
             raise InputError(f"{file.name}: this is {what}.")
-    file = as_utf8(file, options.encoding)
-    is_json = re.match(r'(\[\s*)?\{\s*["}]|\[\s*\]', file.opening())
-    table = read_json(file) if is_json else read_delimited(file, known)
+    if re.match(r'(\[\s*)?\{\s*["}]|\[\s*\]', file.opening()):
+        return _read_text(as_utf8(file, options.encoding), read_json)
+    read = functools.partial(read_delimited, known=known)
+    try:
+        # The parser checks every byte anyway, and a pass of our own would take half as long again.
+        return _read_text(as_utf8(file, options.encoding, judge_by_start=True), read)
+    except UnicodeDecodeError:
+        return _read_text(as_utf8(file, options.encoding), read)
+
+
+def _read_text(file: File, read: Callable[[File], Table]) -> Table:
+    table = read(file)
     notes = [f"{file.name}: read as {file.decoded_from}."] if file.decoded_from else []
     return replace(table, notes=notes + table.notes)
 

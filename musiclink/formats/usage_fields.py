@@ -1,8 +1,9 @@
 """Works out the canonical fields of one report from its columns, its header and the rows above it."""
 
 import re
-from dataclasses import dataclass
-from itertools import pairwise
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import chain, pairwise
 
 import polars as pl
 
@@ -20,7 +21,7 @@ from musiclink.formats.columns import (
 )
 from musiclink.formats.dates import dates_beyond_doubt
 from musiclink.formats.options import ReadOptions
-from musiclink.formats.table import NO_TEXT, Table, joined, trimmed
+from musiclink.formats.table import NO_TEXT, Table, joined, trimmed, with_trimmed
 from musiclink.formats.totals import without_totals
 
 _NAMING_FIELDS = ("title", "isrc", "iswc", "sender_work_id", "artist", "writers")
@@ -50,14 +51,15 @@ def read_report(table: Table, options: ReadOptions, among_others: bool) -> Repor
     naming += ["match_status"] * ("match_status" in table.rows)
     table = without_totals(table, naming, mapping["amount"] + mapping["plays"])
 
-    copied = table.rows.select(**{name: cells_of(columns) for name, columns in mapping.items() if columns})
-    if mapping["writers"] and "writers" not in options.columns and mapping["writers"] != [CARRIED + "writers"]:
+    tidy = replace(table, rows=with_trimmed(table.rows, chain(*mapping.values())))
+    copied = tidy.rows.select(**{name: cells_of(columns) for name, columns in mapping.items() if columns})
+    if len(mapping["writers"]) > 1 and "writers" not in options.columns:
         copied = copied.with_columns(
-            table.rows.select(writers=joined([p.name() for p in find_parties(mapping["writers"])]))
+            tidy.rows.select(writers=joined([p.name() for p in find_parties(mapping["writers"])]))
         )
     changes = _split_title(copied, mapping) | _duration_with_unit(copied, mapping)
     if mapping["amount"]:
-        changes["amount"] = _amounts(table, mapping["amount"], options, among_others)
+        changes["amount"] = _amounts(copied["amount"], tidy, mapping["amount"], options, among_others)
         if "currency" not in options.columns and (currency := _currency(table, mapping)) is not None:
             changes["currency"] = currency
             notes.append(f"{table.name}: amounts are in {', '.join(currency.drop_nulls().unique().sort())}.")
@@ -89,26 +91,23 @@ def _duration_with_unit(fields: pl.DataFrame, mapping: Mapping) -> dict[str, pl.
     return {"duration": fields["duration"].str.replace(r"^([0-9.,]+)$", f"$1 {unit[1].lower()}")} if unit else {}
 
 
-def _amounts(table: Table, columns: list[str], options: ReadOptions, among_others: bool) -> pl.Series:
+def _amounts(cells: pl.Series, table: Table, columns: list[str], options: ReadOptions, among_others: bool) -> pl.Series:
     """The amounts as text that reads rightly by itself: as printed wherever that will do."""
-    parts = [table.rows.select(cells_of([column])).to_series().alias("amount") for column in columns]
     marks = ["." if name in table.numeric or name.startswith(CARRIED) else options.decimal_mark for name in columns]
-    if len(parts) > 1:
-        shared = (
-            None if all(marks) else amounts.find_decimal_mark(pl.concat(parts), pl.concat([table.places] * len(parts)))
-        )
-        numbers = pl.DataFrame(
-            {
-                column: amounts.parse_amounts(cells, table.places, mark or shared)
-                for column, cells, mark in zip(columns, parts, marks, strict=True)
-            }
-        )
-        total = pl.when(pl.any_horizontal(pl.all().is_not_null())).then(pl.sum_horizontal(pl.all()))
-        return amounts.amount_text(numbers.select(total).to_series())
-    cells, mark = parts[0], marks[0]
+    if len(columns) > 1:
+        return _sum(table.rows.select(cells_of([column]) for column in columns), marks, table.places)
+    mark = marks[0]
     if among_others:
         return amounts.beyond_doubt(cells, mark or amounts.find_decimal_mark(cells, table.places))
     return amounts.beyond_doubt(cells, mark) if mark and not _reads_as(cells, table, mark) else cells
+
+
+def _sum(parts: pl.DataFrame, marks: Sequence[str | None], places: pl.DataFrame) -> pl.Series:
+    stacked = pl.concat(parts.get_columns()).alias("amount")
+    shared = None if all(marks) else amounts.find_decimal_mark(stacked, pl.concat([places] * parts.width))
+    numbers = [amounts.parse_amounts(cells, places, mark or shared) for cells, mark in zip(parts, marks, strict=True)]
+    total = pl.when(pl.any_horizontal(pl.all().is_not_null())).then(pl.sum_horizontal(pl.all()))
+    return amounts.amount_text(pl.DataFrame(numbers).select(total).to_series())
 
 
 def _reads_as(cells: pl.Series, table: Table, mark: str) -> bool:

@@ -4,10 +4,11 @@ import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
+import numpy as np
 import polars as pl
 
 from musiclink import identifiers
-from musiclink.formats.table import joined, line_list, refuse_any
+from musiclink.formats.table import PLACE, joined, line_list, refuse_any
 from musiclink.records import LIST_SEPARATOR, WORK_COLUMNS
 
 OTHER_ID_SCHEMA = {"work_id": pl.String, "issuer": pl.String, "other_id": pl.String}
@@ -34,12 +35,12 @@ class Register:
 
 def merged_works(register: Register) -> tuple[pl.DataFrame, list[str]]:
     entries = register.entries
-    has_bar = pl.col("work_id").str.contains(LIST_SEPARATOR, literal=True)
+    has_bar = entries["work_id"].str.contains(LIST_SEPARATOR, literal=True)
     refuse_any(entries, has_bar, 'the work id "{work_id}" holds a "|", which separates the ids in a links file.')
     # Sorting hashes is several times as quick as counting distinct strings.
-    hashes = entries["work_id"].hash().sort()
-    if not (hashes == hashes.shift()).any():
-        return entries.select(WORK_COLUMNS), []
+    hashes = np.sort(entries["work_id"].hash().to_numpy())
+    if np.diff(hashes).all():
+        return entries.drop(PLACE), []
     entries = entries.with_row_index("order")
     is_repeated = entries["work_id"].is_duplicated()
     repeated = entries.filter(is_repeated)

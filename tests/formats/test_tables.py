@@ -165,6 +165,17 @@ def test_the_encoding_can_be_named(saved):
         read_usage(path, ReadOptions(encoding="utf-8"))
 
 
+def test_an_accent_far_down_a_file_is_decoded(saved):
+    path = saved(("title,artist\n" + "Help,The Beatles\n" * 20_000 + "Déjà Vu,Beyoncé\n").encode("cp1252"))
+    assert read_usage(path).lines.row(-1) == ("Déjà Vu", "Beyoncé")
+
+
+def test_fields_are_trimmed_and_lines_are_not(saved):
+    log = read_usage(saved("title,artist,isrc\nHelp\u00a0, The Beatles, \n"))
+    assert log.fields.select("title", "artist", "isrc").rows() == [("Help", "The Beatles", None)]
+    assert log.lines.rows() == [("Help\u00a0", " The Beatles", " ")]
+
+
 def test_excel_cells_keep_their_values(saved):
     header = ["title", "amount", "date", "duration"]
     path = saved(workbook(A=[["x"]], B=[header, [1999, 0.0012345678912, date(2024, 1, 31), time(0, 3, 20)]]))
