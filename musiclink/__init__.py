@@ -1,1 +1,23 @@
 """Links the recordings in a usage log to the musical works in a catalogue."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from musiclink.errors import InputError
+
+if TYPE_CHECKING:
+    from musiclink.api import link
+    from musiclink.catalogue import Catalogue
+    from musiclink.evaluation import evaluate
+    from musiclink.formats import ReadOptions
+
+__all__ = ["Catalogue", "InputError", "ReadOptions", "evaluate", "link"]
+
+# Imported on first use, so that `musiclink --help` does not wait for Polars and numba.
+_HOMES = {"Catalogue": "catalogue", "ReadOptions": "formats", "evaluate": "evaluation", "link": "api"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'musiclink' has no attribute '{name}'")
+    return getattr(import_module(f"musiclink.{_HOMES[name]}"), name)

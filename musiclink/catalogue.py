@@ -1,25 +1,25 @@
 """The works to link to, with their search index."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from musiclink import identifiers
 from musiclink.blocking import Blocker
 from musiclink.blocking.bm25 import Bm25
 from musiclink.errors import InputError
 from musiclink.folders import FolderFormat
-from musiclink.formats import ReadOptions, read_catalogue
+from musiclink.formats import ReadOptions, WorkTable, read_catalogue
+from musiclink.identifiers import isrcs, iswcs
 from musiclink.normalize import Normalizer
 from musiclink.stored_works import StoredWorks
 
 INDEX = FolderFormat("index", 1)
 IDENTIFIERS_FILE = "identifiers.parquet"
-IDENTIFIER_KINDS = ("iswc", "isrc", "sender_work_id")
+ISWC, ISRC, OWN_IDS = "ISWC", "ISRC", "catalogue"
 
 
 @dataclass(frozen=True)
@@ -29,27 +29,26 @@ class Catalogue:
     works: pl.DataFrame | StoredWorks
     blocker: Blocker
     normalizer: Normalizer
+    # `code` and `work`, for ISWC, ISRC, OWN_IDS and each society that numbered the works. Lazy, as few logs ask.
+    identifiers: Mapping[str, pl.LazyFrame]
     notes: Sequence[str] = ()
-    folder: Path | None = None
 
     @classmethod
     def open(cls, source: Any, options: ReadOptions | None = None, normalizer: Normalizer | None = None) -> "Catalogue":
         """From a file, a frame, or a folder that `save` wrote."""
         if isinstance(source, Catalogue):
-            return source
+            return source._under(normalizer or source.normalizer, source.normalizer.fingerprint)
         normalizer = normalizer or Normalizer()
-        if is_index(source):
+        if is_indexed(source):
             return cls._load(Path(source), normalizer)
-        table = read_catalogue(source, options or ReadOptions())
-        if table.works.is_empty():
-            raise InputError(f"{source if isinstance(source, str | Path) else 'The catalogue'}: holds no works.")
-        return cls.of(table.works, normalizer, table.notes)
+        table = source if isinstance(source, WorkTable) else read_catalogue(source, options or ReadOptions())
+        return replace(cls.of(table.works, normalizer, table.other_ids), notes=table.notes)
 
     @classmethod
-    def of(cls, works: pl.DataFrame, normalizer: Normalizer, notes: Sequence[str] = ()) -> "Catalogue":
+    def of(cls, works: pl.DataFrame, normalizer: Normalizer, other_ids: pl.DataFrame | None = None) -> "Catalogue":
         """From works that have the canonical columns."""
-        works = works.rechunk().sort("work_id")
-        return cls(works, Bm25.build(works, normalizer), normalizer, notes)
+        works = works.sort("work_id")
+        return cls(works, Bm25.build(works, normalizer), normalizer, _identifiers(works, other_ids))
 
     def __len__(self) -> int:
         return len(self.works)
@@ -60,42 +59,51 @@ class Catalogue:
 
     def identified(self, kind: str, codes: pl.Series) -> pl.DataFrame:
         """`code` and `work`, for the works that have one of these identifiers."""
+        if kind not in self.identifiers:
+            issuers = ", ".join(name for name in self.identifiers if name not in (ISWC, ISRC))
+            raise InputError(f'The catalogue has no work numbers of "{kind}". It has those of: {issuers}.')
         if codes.is_empty():
             return pl.DataFrame(schema={"code": pl.String, "work": pl.UInt32})
-        if isinstance(self.works, pl.DataFrame):
-            known = _identifiers(self.works, kind)
-        else:
-            known = pl.scan_parquet(Path(self.folder or "") / IDENTIFIERS_FILE, glob=False).filter(kind=kind)
-        return known.filter(pl.col("code").is_in(codes.implode())).select("code", "work").collect()
+        return self.identifiers[kind].filter(pl.col("code").is_in(codes.implode())).collect()
 
     def save(self, folder: str | Path) -> None:
         assert isinstance(self.blocker, Bm25)
-        works = self.works if isinstance(self.works, pl.DataFrame) else self.rows()
-        with INDEX.writing(Path(folder), works=len(self), rules=self.normalizer.fingerprint) as draft:
-            StoredWorks.save(works, draft)
+        facts = {"works": len(self), "rules": self.normalizer.fingerprint, "identifiers": list(self.identifiers)}
+        with INDEX.writing(Path(folder), **facts) as draft:
+            StoredWorks.save(self.works if isinstance(self.works, pl.DataFrame) else self.rows(), draft)
             self.blocker.save(draft)
-            known = (_identifiers(works, kind).with_columns(kind=pl.lit(kind)) for kind in IDENTIFIER_KINDS)
-            pl.concat(known).sink_parquet(draft / IDENTIFIERS_FILE)
+            tables = (table.with_columns(kind=pl.lit(kind)) for kind, table in self.identifiers.items())
+            pl.concat(tables).sink_parquet(draft / IDENTIFIERS_FILE)
 
     @classmethod
     def _load(cls, folder: Path, normalizer: Normalizer) -> "Catalogue":
         manifest = INDEX.open(folder)
-        stored = cls(StoredWorks(folder), Bm25.load(folder), normalizer, folder=folder)
-        if manifest["rules"] == normalizer.fingerprint:
-            return stored
-        note = f"{folder} was built with other rules, so its works were indexed again. Run `musiclink index` to save that time."
-        return cls.of(stored.rows(), normalizer, [note])
+        known = pl.scan_parquet(folder / IDENTIFIERS_FILE, glob=False)
+        identifiers = {kind: known.filter(kind=kind).drop("kind") for kind in manifest["identifiers"]}
+        return cls(StoredWorks(folder), Bm25.load(folder), normalizer, identifiers)._under(
+            normalizer, manifest["rules"]
+        )
+
+    def _under(self, normalizer: Normalizer, indexed_with: str) -> "Catalogue":
+        if indexed_with == normalizer.fingerprint:
+            return self
+        note = (
+            "The index was built with other rules, so its works were indexed afresh. `musiclink index` saves that time."
+        )
+        return replace(self, blocker=Bm25.build(self.rows(), normalizer), normalizer=normalizer, notes=[note])
 
 
-def is_index(source: Any) -> bool:
-    return isinstance(source, str | Path) and INDEX.manifest(Path(source)).is_file()
+def is_indexed(source: Any) -> bool:
+    return isinstance(source, Catalogue) or (isinstance(source, str | Path) and INDEX.manifest(Path(source)).is_file())
 
 
-def _identifiers(works: pl.DataFrame, kind: str) -> pl.LazyFrame:
-    column, codes = {
-        "iswc": ("iswc", identifiers.iswcs),
-        "isrc": ("isrcs", identifiers.isrcs),
-        "sender_work_id": ("work_id", pl.concat_list),
-    }[kind]
-    filled = works.lazy().with_row_index("work").drop_nulls(column)
-    return filled.select(code=codes(pl.col(column)), work="work").explode("code").drop_nulls()
+def _identifiers(works: pl.DataFrame, other_ids: pl.DataFrame | None) -> dict[str, pl.LazyFrame]:
+    numbered = works.lazy().with_row_index("work")
+    tables = {
+        kind: numbered.drop_nulls(column).select(code=codes(pl.col(column)), work="work").explode("code").drop_nulls()
+        for kind, column, codes in ((ISWC, "iswc", iswcs), (ISRC, "isrcs", isrcs))
+    }
+    tables[OWN_IDS] = numbered.select(code="work_id", work="work")
+    for (issuer,), ids in () if other_ids is None else other_ids.group_by("issuer", maintain_order=True):
+        tables.setdefault(str(issuer), ids.lazy().join(numbered, on="work_id").select(code="other_id", work="work"))
+    return tables

@@ -9,9 +9,10 @@ import polars as pl
 
 T = TypeVar("T")
 
-kernel: Callable[[Any], Any] = numba.njit(cache=True, nogil=True, error_model="numpy")
+_OPTIONS: dict[str, Any] = {"cache": True, "nogil": True, "error_model": "numpy"}
+kernel: Callable[[Any], Any] = numba.njit(**_OPTIONS)
 # For loops that allocate nothing. Without numba's runtime, passing an array costs no atomic reference count.
-lean_kernel: Callable[[Any], Any] = numba.njit(cache=True, nogil=True, error_model="numpy", _nrt=False)
+lean_kernel: Callable[[Any], Any] = numba.njit(**_OPTIONS | {"_nrt": False})
 # A lean kernel cannot return a slice, but it can have the slicing copied into it.
 inlined: Callable[[Any], Any] = numba.njit(inline="always")
 

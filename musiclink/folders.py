@@ -1,4 +1,4 @@
-"""Folders that musiclink writes and reads back, such as an index or a model. Each has a manifest with its format version."""
+"""Folders that musiclink writes and reads back, such as an index or a model, each with a format version."""
 
 import json
 import shutil
@@ -28,7 +28,9 @@ class FolderFormat:
             raise InputError(f"{folder}: is a file; the {self.kind} needs a folder.")
         ours = {*self._read(folder)["files"], self.manifest(folder).name} if self.manifest(folder).exists() else set()
         if others := sorted({path.name for path in folder.iterdir()} - ours):
-            raise InputError(f"{folder}: holds {others[0]}, which is no part of a musiclink {self.kind}. Name a new folder.")
+            raise InputError(
+                f"{folder}: holds {others[0]}, which is no part of a musiclink {self.kind}. Name a new folder."
+            )
 
     @contextmanager
     def writing(self, folder: Path, **facts: Any) -> Iterator[Path]:
@@ -57,7 +59,7 @@ class FolderFormat:
         """The manifest, once the version and the files' sizes have been checked."""
         manifest = self._read(folder)
         if manifest["format"] != self.version:
-            raise InputError(f"{folder}: this {self.kind} has format {manifest['format']}, from a later musiclink. Upgrade to open it.")
+            raise InputError(f"{folder}: this {self.kind} has format {manifest['format']}, from a later musiclink.")
         for name, size in manifest["files"].items():
             if not (folder / name).is_file() or (folder / name).stat().st_size != size:
                 raise InputError(f"{folder}: this {self.kind} is damaged: {name} is missing or has changed in size.")

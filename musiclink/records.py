@@ -19,3 +19,6 @@ MATCH_COLUMNS = (
 )
 
 LINKED, REVIEW, UNMATCHED = "linked", "review", "unmatched"
+BY_IDENTIFIER, BY_FEATURES, BY_TRANSFORMER = "identifier", "features", "transformer"
+# How many works `match_candidates` lists.
+OFFERED = 3

@@ -18,7 +18,7 @@ from musiclink.normalize.titles import CLEAN, CUT, FRAGMENT, MAIN, PIECE, RAW, S
 WORKS_PER_BATCH = 100_000
 QUERIES_PER_BATCH = 2000
 
-# A whole title weighs more than its words, and names less: a prolific writer's other songs must not crowd out the title.
+# A whole title weighs more than its words, and names less: a writer's other songs must not crowd out the title.
 TITLE_WORDS = {CLEAN: 1.0, RAW: 0.3}
 TITLE_KEYS = {CLEAN: 2.0, RAW: 2.0, CUT: 2.0, MAIN: 1.5, PIECE: 1.0, FRAGMENT: 0.7, SUBTITLE: 0.5}
 NEAR_TITLE = 1.5
@@ -67,7 +67,9 @@ class Bm25:
         slots = find_slots(self.names.table, keys)
         starts = self.names.term_starts[slots].astype(np.int64)
         counts = np.minimum(self.names.term_starts[slots + 1] - starts, most)
-        return np.unique(self.names.works[np.repeat(starts + counts - np.cumsum(counts), counts) + np.arange(counts.sum())])
+        return np.unique(
+            self.names.works[np.repeat(starts + counts - np.cumsum(counts), counts) + np.arange(counts.sum())]
+        )
 
     def save(self, folder: Path) -> None:
         for field in ("titles", "names"):

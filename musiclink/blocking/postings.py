@@ -31,7 +31,9 @@ class Postings(NamedTuple):
 
 def terms_of(phrases: Phrases, *, words: Mapping[int, float], keys: Mapping[int, float]) -> Terms:
     """`words` and `keys` give the weights by kind of phrase; a kind that they lack yields no such term."""
-    by_kind = [np.array([weights.get(kind, 0) for kind in range(LAST_KIND + 1)], np.float32) for weights in (words, keys)]
+    by_kind = [
+        np.array([weights.get(kind, 0) for kind in range(LAST_KIND + 1)], np.float32) for weights in (words, keys)
+    ]
     return Terms(*_terms(phrases, *by_kind))
 
 
@@ -40,7 +42,8 @@ def build_postings(batches: Sequence[Terms]) -> Postings:
     lengths = np.concatenate([[0], *(np.diff(batch.starts) for batch in batches)])
     work_starts = np.cumsum(lengths, dtype=np.uint32)
     table, terms = build_table(np.concatenate([batch.hashes for batch in batches]))
-    return Postings(table, *_invert(terms, work_starts, len(table)), work_starts, terms)
+    term_starts, works = _invert(terms, work_starts, len(table))
+    return Postings(table, term_starts, works, work_starts, terms)
 
 
 @kernel

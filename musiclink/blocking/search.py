@@ -1,6 +1,6 @@
 """Finds each query's best works by BM25 over two fields, titles and names.
 
-Rare terms propose works; common ones, whose postings would take most of the time, only add to the scores of a shortlist.
+Rare terms propose works; common ones, whose postings would take most of the time, only score a shortlist.
 """
 
 import numpy as np

@@ -5,6 +5,10 @@ from typing import Any
 import click
 
 from musiclink.cli.check import check
+from musiclink.cli.evaluate import evaluate
+from musiclink.cli.index import index
+from musiclink.cli.link import link
+from musiclink.cli.lookup import lookup
 from musiclink.errors import InputError
 
 
@@ -22,4 +26,5 @@ def main() -> None:
     """Link the recordings in a usage log to the works in a catalogue."""
 
 
-main.add_command(check)
+for command in (check, evaluate, index, link, lookup):
+    main.add_command(command)

@@ -34,7 +34,7 @@ class CleanRecordings(Cleaned):
 class Normalizer:
     def __init__(self, rules: Rules | None = None, aliases: pl.DataFrame | None = None) -> None:
         """`aliases` has the columns `name` and `alias`."""
-        rules = rules or load_rules()
+        self.rules = rules = rules or load_rules()
         self.fingerprint = hashlib.sha256(json.dumps(rules).encode()).hexdigest()
         self.titles = TitleReader(rules)
         self.names = NameReader(rules)

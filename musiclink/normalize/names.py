@@ -68,8 +68,12 @@ class Aliases:
             one.join(other, on="row").select("key", other="key_right", text="text_right")
             for one, other in (ends, ends[::-1])
         )
-        shared = direct.join(direct, left_on="other", right_on="key").select("key", other="other_right", text="text_right")
-        self.others = pl.concat([direct, shared]).filter(pl.col("key") != pl.col("other")).select("key", "text").unique()
+        shared = direct.join(direct, left_on="other", right_on="key").select(
+            "key", other="other_right", text="text_right"
+        )
+        self.others = (
+            pl.concat([direct, shared]).filter(pl.col("key") != pl.col("other")).select("key", "text").unique()
+        )
 
     def added_to(self, folded: pl.Series) -> pl.Series:
         found = phrase_table(self.reader.names(folded)).join(self.others, on="key")

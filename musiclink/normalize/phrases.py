@@ -84,7 +84,7 @@ def make_dialect(
 def split(texts: pl.Series, dialect: Dialect) -> Phrases:
     """One row per text. Within a row, a phrase that repeats an earlier one is left out."""
     joined = texts.str.join("\n").cast(pl.Binary).item() + b"\n" if len(texts) else b""
-    return Phrases(*_split(np.frombuffer(joined, np.uint8), len(texts), dialect), np.empty(0, np.float32))
+    return Phrases._make([*_split(np.frombuffer(joined, np.uint8), len(texts), dialect), np.empty(0, np.float32)])
 
 
 def phrase_table(phrases: Phrases) -> pl.DataFrame:

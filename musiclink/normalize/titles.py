@@ -112,7 +112,7 @@ class TitleReader:
         listed = title.str.replace(rf"^[^/]*{word}[^/:(-]*[:(-] *([^()]+)\)?$", "$1")
         listed = listed.str.replace_all(rf"\([^()]*{word}[^()]*\)|(?: - )?{word}:?", "")
         # A slash in a bracket, a date or a number ("24/7") parts nothing.
-        listed = listed.str.replace_all(r"(\([^()]*)/([^()]*\))|(\d)/(\d)", "$1$3 $2$4")
+        listed = listed.str.replace_all(r"(\([^()]*)/([^()]*\))|(\d|\bw)/|/(\d)", "$1$3 $2$4")
         loose = any_of(rules["loose_separators"])
         parts = (
             pl.when(declared & ~listed.str.contains(separator))
@@ -123,6 +123,9 @@ class TitleReader:
             .list.filter(pl.element().str.len_chars() > 1)
         )
         return _evaluate(titles, pl.when(declared | (parts.list.len() > 1)).then(parts))
+
+    def is_derived(self, folded: pl.Series) -> pl.Series:
+        return folded.str.contains(rf"\b{any_of(self.rules['derived'])}")
 
     def readable(self, folded: pl.Series) -> pl.Series:
         """The clean form with its punctuation."""

@@ -1,0 +1,97 @@
+"""`musiclink.link`: from files or frames to the links."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from musiclink.catalogue import Catalogue, is_indexed
+from musiclink.errors import InputError
+from musiclink.formats import ReadOptions, UsageLog, check_not_swapped, read_catalogue, read_table, read_usage
+from musiclink.formats.options import DEFAULTS
+from musiclink.linker import Linker
+from musiclink.matching.decision import PRECISION
+from musiclink.matching.model import Model
+from musiclink.normalize import Normalizer
+from musiclink.normalize.rules import load_rules
+from musiclink.progress import Progress, silent
+from musiclink.records import MATCH_COLUMNS
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    """docs/commands.md explains each, under the option of the same name."""
+
+    precision: float = PRECISION
+    matcher: str = "cascade"
+    model: str | Path | None = None
+    rules: str | Path | None = None
+    aliases: Any = None
+    sender_ids: str | None = None
+    usage_options: ReadOptions = DEFAULTS
+    catalogue_options: ReadOptions = DEFAULTS
+
+
+@dataclass(frozen=True)
+class Run:
+    log: UsageLog
+    linker: Linker
+    matches: pl.DataFrame  # MATCH_COLUMNS, a row for each line
+
+    @property
+    def links(self) -> pl.DataFrame:
+        return self.log.lines.hstack(self.matches)
+
+
+def link(usage: Any, catalogue: Any, *, progress: Progress = silent, **settings: Any) -> Any:
+    """Links each line of a usage log to a work. Returns the lines, in order, with the `match_` columns added.
+
+    `usage` is a path, a Polars or pandas frame, or a list of them; `catalogue` is a path, a frame, a saved index or a
+    `Catalogue`. `settings` are those of `Settings`. One frame comes back as it was given, pandas as pandas; all else
+    as a Polars frame of text. Raises `InputError`.
+    """
+    run = run_link(usage, catalogue, Settings(**settings), progress)
+    if isinstance(usage, pl.DataFrame):
+        return usage.drop(MATCH_COLUMNS, strict=False).hstack(run.matches)
+    if type(usage).__module__.partition(".")[0] == "pandas":
+        return usage.assign(**{column.name: column.to_numpy() for column in run.matches})
+    return run.links
+
+
+def run_link(usage: Any, catalogue: Any, settings: Settings, progress: Progress = silent) -> Run:
+    progress("Reading the log", 0, None)
+    log = read_usage(usage, settings.usage_options)
+    progress("Reading the log", 1, 1)
+    linker = open_linker(catalogue, settings, progress, log)
+    return Run(log, linker, linker.match(log.fields, progress).for_lines(log.fields))
+
+
+def open_linker(catalogue: Any, settings: Settings, progress: Progress = silent, log: UsageLog | None = None) -> Linker:
+    """With the `log`, swapped arguments are caught before the catalogue is indexed."""
+    model = Model.load(settings.model)
+    rules = (
+        catalogue.normalizer.rules
+        if isinstance(catalogue, Catalogue) and not settings.rules
+        else load_rules(settings.rules)
+    )
+    normalizer = Normalizer(rules, _aliases(settings.aliases))
+    progress("Opening the catalogue", 0, None)
+    if not is_indexed(catalogue):
+        catalogue = read_catalogue(catalogue, settings.catalogue_options)
+        if log:
+            check_not_swapped(log, catalogue)
+    catalogue = Catalogue.open(catalogue, normalizer=normalizer)
+    progress("Opening the catalogue", 1, 1)
+    return Linker(catalogue, normalizer, model, settings.matcher, settings.precision, settings.sender_ids)
+
+
+def _aliases(source: Any) -> pl.DataFrame | None:
+    if source is None:
+        return None
+    table = read_table(source).rename(lambda name: name.strip().lower())
+    if not {"name", "alias"} <= set(table.columns):
+        raise InputError(
+            f"{source if isinstance(source, str | Path) else 'The aliases'}: needs the columns name and alias."
+        )
+    return table.select("name", pl.col("alias").str.split("|")).explode("alias").drop_nulls()

@@ -1,0 +1,48 @@
+"""The options of every command that matches."""
+
+import functools
+from collections.abc import Callable
+from dataclasses import fields
+from typing import Any
+
+import click
+
+from musiclink.cli.files import reading_options
+
+rules_option = click.option("--rules", metavar="DIR", help="A folder of rules to add to the shipped ones.")
+_OPTIONS = (
+    click.option(
+        "--precision",
+        type=click.FloatRange(0, 1, min_open=True),
+        help="The share of links that must be right, by the model's own reckoning.  [default: 0.99]",
+    ),
+    click.option(
+        "--matcher",
+        type=click.Choice(["cascade", "features", "transformer"]),
+        help="Trees and then DistilBERT where in doubt, or either alone.  [default: cascade]",
+    ),
+    click.option("--model", metavar="DIR", help="A model folder to use in place of the shipped one."),
+    rules_option,
+    click.option("--aliases", metavar="FILE", help="A table of name and alias: other names of one person or act."),
+    click.option(
+        "--sender-ids",
+        metavar="ISSUER",
+        help='Trust the log\'s work numbers as those of this society, or of the "catalogue" itself.',
+    ),
+)
+
+
+def matching_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    """Adds the options above and the reading options, and hands the command `settings` in their place."""
+
+    @functools.wraps(command)
+    def with_settings(*arguments: Any, **given: Any) -> Any:
+        from musiclink.api import Settings
+
+        chosen = {field.name: value for field in fields(Settings) if (value := given.pop(field.name, None)) is not None}
+        return command(*arguments, settings=Settings(**chosen), **given)
+
+    with_options = reading_options(with_settings)
+    for option in reversed(_OPTIONS):
+        with_options = option(with_options)
+    return with_options

@@ -1,0 +1,103 @@
+"""The ways to give each candidate pair its probability."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Protocol
+
+import polars as pl
+
+from musiclink.matching.context import with_context
+from musiclink.matching.model import Model
+from musiclink.matching.survey import PAIR, Survey
+from musiclink.matching.trees import Trees
+from musiclink.progress import Progress
+from musiclink.records import BY_FEATURES, BY_TRANSFORMER, OFFERED
+
+# Log-odds below which the first trees settle a pair by themselves.
+HOPELESS = -6.0
+# The trees' log-odds within which the transformer can still change a decision: probabilities 0.62 to 0.98.
+DOUBT = (0.5, 4.0)
+
+is_alive = pl.col("screen") > HOPELESS
+
+
+class Matcher(Protocol):
+    def screen(self, pairs: pl.DataFrame) -> pl.DataFrame:
+        """Sees the pairs a batch at a time, and may drop those that cannot matter."""
+
+    def judge(self, survey: Survey, progress: Progress) -> pl.DataFrame:
+        """Sees the whole run, and returns its pairs with calibrated `log_odds` and the `method` that gave them."""
+
+
+@dataclass(frozen=True)
+class FeatureMatcher:
+    """The trees alone."""
+
+    model: Model
+
+    def screen(self, pairs: pl.DataFrame) -> pl.DataFrame:
+        return screened(pairs, self.model.screen)
+
+    def judge(self, survey: Survey, progress: Progress) -> pl.DataFrame:
+        progress("Weighing the evidence", 0, None)
+        alive = with_context(survey.pairs.filter(is_alive), survey)
+        alive = alive.with_columns(trees=self.model.trees.log_odds(alive))
+        pairs = pl.concat([alive, survey.pairs.filter(~is_alive)], how="diagonal")
+        log_odds = calibrated(self.model.calibration["features"]).fill_null(pl.col("screen"))
+        progress("Weighing the evidence", 1, 1)
+        return pairs.with_columns(log_odds=log_odds, method=pl.lit(BY_FEATURES))
+
+
+@dataclass(frozen=True)
+class Cascade(FeatureMatcher):
+    """The trees, then the transformer for the pairs that they leave in doubt."""
+
+    def judge(self, survey: Survey, progress: Progress) -> pl.DataFrame:
+        pairs = super().judge(survey, progress)
+        doubtful = pairs.filter(in_doubt())
+        read = doubtful.hstack(self.model.transformer.read(doubtful, survey, progress))
+        read = read.select(*PAIR, log_odds=calibrated(self.model.calibration["cascade"]), method=pl.lit(BY_TRANSFORMER))
+        return pairs.update(read, on=PAIR)
+
+
+@dataclass(frozen=True)
+class TransformerMatcher:
+    """The way of Katakis and Vikatos (2021): the transformer decides every candidate pair."""
+
+    model: Model
+
+    def screen(self, pairs: pl.DataFrame) -> pl.DataFrame:
+        return pairs
+
+    def judge(self, survey: Survey, progress: Progress) -> pl.DataFrame:
+        pairs = survey.pairs.hstack(self.model.transformer.read(survey.pairs, survey, progress))
+        return pairs.with_columns(
+            log_odds=calibrated(self.model.calibration["transformer"]), method=pl.lit(BY_TRANSFORMER)
+        )
+
+
+MATCHERS: dict[str, Callable[[Model], Matcher]] = {
+    "cascade": Cascade,
+    "features": FeatureMatcher,
+    "transformer": TransformerMatcher,
+}
+
+
+def screened(pairs: pl.DataFrame, trees: Trees) -> pl.DataFrame:
+    """Adds `screen`. Of the hopeless pairs, those stay that an identifier names or a reviewer may be shown."""
+    pairs = pairs.with_columns(screen=trees.log_odds(pairs))
+    return pairs.filter(
+        is_alive
+        | pl.col("identified")
+        | (pl.col("screen").rank("ordinal", descending=True).over("recording") <= OFFERED)
+    )
+
+
+def in_doubt() -> pl.Expr:
+    """A recording's best pair, where its score is within DOUBT."""
+    return pl.col("trees").is_between(*DOUBT) & (pl.col("trees") == pl.col("trees").max().over("recording"))
+
+
+def calibrated(weights: dict[str, float]) -> pl.Expr:
+    scores = (pl.col(name) * weight for name, weight in weights.items() if name != "bias")
+    return sum(scores, pl.lit(weights["bias"])).cast(pl.Float32)

@@ -1,0 +1,101 @@
+"""Finds and compares the candidates of a whole log, a batch at a time."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from musiclink.blocking import CANDIDATES
+from musiclink.catalogue import Catalogue
+from musiclink.compiled import in_parallel
+from musiclink.matching.features import compare
+from musiclink.matching.rarity import Rarity, sum_by_phrase
+from musiclink.normalize import CleanRecordings, Normalizer
+from musiclink.normalize.phrases import Phrases, phrase_table
+from musiclink.normalize.titles import FRAGMENT
+from musiclink.progress import Progress, silent
+
+RECORDINGS_PER_BATCH = 12_000
+WORKS_PER_BATCH = 40_000
+PAIR = ["recording", "work"]
+
+
+@dataclass(frozen=True)
+class Survey:
+    """`recording` is a row of `recordings`, and `work` a row of the catalogue."""
+
+    recordings: pl.DataFrame  # title, artist, writers
+    catalogue: Catalogue
+    pairs: pl.DataFrame  # recording, work, identified, and the pair's features
+    songs: pl.DataFrame  # recording, song (the key of its title), rarity (of its plainest form)
+    acts: pl.DataFrame  # recording, act
+    writers: pl.DataFrame  # recording, person
+
+    def credits(self, works: np.ndarray) -> pl.DataFrame:
+        """`work` and `person`, for these works' writers and performers."""
+
+        def of_batch(start: int, stop: int) -> pl.DataFrame:
+            names = phrase_table(self.catalogue.normalizer.work_names(self.catalogue.rows(works[start:stop])))
+            return names.select(work=pl.Series(works[start:stop], dtype=pl.UInt32).gather(names["row"]), person="key")
+
+        return pl.concat(in_parallel(of_batch, len(works), WORKS_PER_BATCH))
+
+
+def survey(
+    recordings: pl.DataFrame,
+    catalogue: Catalogue,
+    normalizer: Normalizer,
+    rarity: Rarity,
+    *,
+    screen: Callable[[pl.DataFrame], pl.DataFrame] = lambda pairs: pairs,
+    identified: pl.DataFrame | None = None,
+    progress: Progress = silent,
+) -> Survey:
+    """`screen` thins out each batch's pairs. The `identified` pairs are compared whether blocking finds them or not."""
+    known = pl.DataFrame(schema=dict.fromkeys(PAIR, pl.UInt32)) if identified is None else identified[PAIR].unique()
+    done: list[int] = []
+
+    def of_batch(start: int, stop: int) -> list[pl.DataFrame]:
+        cleaned = normalizer.recordings(recordings[start:stop])
+        here = known.filter(pl.col("recording").is_between(start, stop - 1)).with_columns(pl.col("recording") - start)
+        pairs = catalogue.blocker.candidates(cleaned, CANDIDATES)
+        pairs = pairs.join(here.with_columns(identified=True), on=PAIR, how="full", coalesce=True).sort(PAIR)
+        tables = [
+            screen(_compared(pairs.fill_null(0).fill_null(False), cleaned, catalogue, rarity)),
+            _songs(rarity.title_words.weigh(cleaned.titles)),
+            phrase_table(cleaned.acts).select(recording="row", act="key"),
+            phrase_table(cleaned.writers).select(recording="row", person="key"),
+        ]
+        done.append(stop - start)
+        progress("Comparing candidates", sum(done), len(recordings))
+        return [table.with_columns(pl.col("recording") + start) for table in tables]
+
+    progress("Comparing candidates", 0, len(recordings))
+    batches = in_parallel(of_batch, len(recordings), RECORDINGS_PER_BATCH)
+    return Survey(recordings, catalogue, *(pl.concat(tables, rechunk=True) for tables in zip(*batches, strict=True)))
+
+
+def _compared(pairs: pl.DataFrame, recordings: CleanRecordings, catalogue: Catalogue, rarity: Rarity) -> pl.DataFrame:
+    rows = pairs["recording"].to_numpy()
+    distinct, work_rows = np.unique(pairs["work"].to_numpy(), return_inverse=True)
+    works = catalogue.normalizer.works(catalogue.rows(distinct))
+    titled = (np.diff(recordings.titles.row_starts)[rows] > 0) & (np.diff(works.titles.row_starts)[work_rows] > 0)
+    features = compare(recordings, works, rows[titled], work_rows[titled], rarity)
+    return (
+        pairs.filter(titled)
+        .hstack(features)
+        .with_columns(
+            bm25_share=(pl.col("bm25") / pl.col("bm25").max().over("recording")).fill_nan(0),
+            works_titled=catalogue.blocker.works_titled(features["title_key"].to_numpy(writable=True)),
+        )
+    )
+
+
+def _songs(titles: Phrases) -> pl.DataFrame:
+    forms = phrase_table(titles).with_columns(rarity=sum_by_phrase(titles, titles.rarities))
+    return (
+        forms.filter(pl.col("kind") < FRAGMENT)
+        .group_by(recording="row")
+        .agg(song=pl.col("key").first(), rarity=pl.col("rarity").min())
+    )

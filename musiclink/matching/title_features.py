@@ -1,0 +1,174 @@
+"""What two titles have in common, over all their forms."""
+
+import numpy as np
+
+from musiclink.compiled import lean_kernel
+from musiclink.matching.similarity import (
+    holds_word,
+    letter_ratio,
+    phrase_letters,
+    phrases_of,
+    put,
+    rarity_of,
+    word_similarity,
+    words_of,
+)
+from musiclink.normalize.phrases import DIGIT_SHAPE, Phrases
+from musiclink.normalize.titles import CUT, MAIN, PIECE, RAW
+
+# "Best" is the most alike pair of forms; "clean" is the two titles without their notes.
+TITLE_FEATURES = (
+    *("title_ratio", "title_edits", "recording_form", "work_form", "same_letters", "same_raw", "clean_ratio"),
+    *("work_title_rarity", "work_title_words", "recording_title_rarity", "recording_forms"),
+    *("best_shared", "best_recording_only", "best_work_only", "best_recording_numbers", "best_work_numbers"),
+    *("clean_shared", "clean_recording_only", "clean_work_only", "clean_recording_numbers", "clean_work_numbers"),
+    *("contained_rarity", "words_before", "words_after", "unexplained_rarity", "unexplained_words", "title_is_act"),
+)
+# By kind of form: how much more alike it must be to be preferred to the clean one.
+FORM_HANDICAP = np.array([0, 0, 0.01, 0.04, 0.02, 0.08, 0.1, 0.12])
+
+
+@lean_kernel
+def compare_titles(
+    titles: Phrases,
+    acts: Phrases,
+    work_titles: Phrases,
+    work_acts: Phrases,
+    work_writers: Phrases,
+    recordings: np.ndarray,
+    works: np.ndarray,
+    masks: np.ndarray,
+    features: np.ndarray,
+    work_forms: np.ndarray,
+) -> None:
+    """Fills a row of `features` for each pair, and `work_forms` with the work's best form. Both have a title."""
+    for pair in range(len(recordings)):
+        recording, work, row = recordings[pair], works[pair], features[pair]
+        clean, raw = _clean_and_raw(titles, recording)
+        work_clean, work_raw = _clean_and_raw(work_titles, work)
+        form, work_form, ratio, clean_ratio = _best_forms(titles, recording, work_titles, work, masks)
+        work_forms[pair] = work_form
+        letters = len(phrase_letters(titles, form)) + len(phrase_letters(work_titles, work_form))
+        at = put(
+            row,
+            0,
+            (
+                ratio,
+                (1 - ratio) * letters,
+                np.float64(titles.kinds[form]),
+                np.float64(work_titles.kinds[work_form]),
+                np.float64(titles.literals[form] == work_titles.literals[work_form]),
+                np.float64(titles.keys[raw] == work_titles.keys[work_raw]),
+                clean_ratio,
+                rarity_of(work_titles, work_form),
+                np.float64(len(words_of(work_titles, work_form))),
+                rarity_of(titles, clean),
+                np.float64(len(phrases_of(titles, recording))),
+            ),
+        )
+        overlap = _overlap(titles, form, work_titles, work_form, masks)
+        at = put(row, at, overlap)
+        # An alternative title is a clean form of its own.
+        work_clean = work_form if work_titles.kinds[work_form] < RAW else work_clean
+        if form != clean or work_form != work_clean:
+            overlap = _overlap(titles, clean, work_titles, work_clean, masks)
+        at = put(row, at, overlap)
+        at = put(row, at, _containment(titles, raw, acts, recording, work_titles, work))
+
+        unexplained = count = 0.0
+        for word in words_of(titles, clean):
+            hashed = titles.words[word]
+            in_work = holds_word(work_titles, work, hashed) or holds_word(work_acts, work, hashed)
+            if not (in_work or holds_word(work_writers, work, hashed) or holds_word(acts, recording, hashed)):
+                unexplained += titles.rarities[word]
+                count += 1
+        put(row, at, (unexplained, count, np.float64(_is_act(work_titles, work_form, acts, recording))))
+
+
+@lean_kernel
+def _is_act(titles: Phrases, form: int, acts: Phrases, recording: int) -> bool:
+    """Whether a title is made of the recording's names: "feat. Drake" does not hold the song "Drake"."""
+    is_act = True
+    for word in words_of(titles, form):
+        is_act &= holds_word(acts, recording, titles.words[word])
+    return is_act
+
+
+@lean_kernel
+def _clean_and_raw(titles: Phrases, row: int) -> tuple[np.int64, np.int64]:
+    """A raw form that equals the clean one is not kept."""
+    clean = np.int64(titles.row_starts[row])
+    return clean, clean + (clean + 1 < titles.row_starts[row + 1] and titles.kinds[clean + 1] == RAW)
+
+
+@lean_kernel
+def _best_forms(
+    a: Phrases, row: int, b: Phrases, other: int, masks: np.ndarray
+) -> tuple[np.int64, np.int64, float, float]:
+    best_form, best_other = np.int64(a.row_starts[row]), np.int64(b.row_starts[other])
+    best, best_ratio, clean_ratio = -1.0, 0.0, 0.0
+    for form in phrases_of(a, row):
+        for other_form in phrases_of(b, other):
+            kind, other_kind = a.kinds[form], b.kinds[other_form]
+            handicap = FORM_HANDICAP[kind] + FORM_HANDICAP[other_kind]
+            same = a.keys[form] == b.keys[other_form]
+            # Two scraps of titles ("Allegro") prove nothing by being equal, and a cut title nothing by being close.
+            if min(kind, other_kind) >= PIECE or (kind == CUT and not same) or 1 - handicap <= best:
+                continue
+            ratio = 1.0 if same else letter_ratio(phrase_letters(a, form), phrase_letters(b, other_form), masks)
+            if handicap == 0 or kind == CUT:
+                clean_ratio = max(clean_ratio, ratio)
+            if ratio - handicap > best:
+                best, best_ratio, best_form, best_other = ratio - handicap, ratio, form, other_form
+    return best_form, best_other, best_ratio, clean_ratio
+
+
+@lean_kernel
+def _overlap(a: Phrases, form: int, b: Phrases, other: int, masks: np.ndarray) -> tuple[float, ...]:
+    """The rarity of the words in both, in `a` alone and in `b` alone; then the numbers in `a` alone and `b` alone."""
+    if a.keys[form] == b.keys[other]:
+        return rarity_of(b, other), 0.0, 0.0, 0.0, 0.0
+    shared = only_a = only_b = numbers_a = numbers_b = 0.0
+    taken, first = 0, b.phrase_starts[other]
+    for word in words_of(a, form):
+        best, partner = 0.0, 0
+        for other_word in words_of(b, other):
+            if best < 1 and not taken >> (other_word - first) & 1:
+                similarity = word_similarity(a, word, b, other_word, masks)
+                if similarity > best:
+                    best, partner = similarity, other_word
+        if best:
+            taken |= 1 << (partner - first)
+            shared += best * min(a.rarities[word], b.rarities[partner])
+        else:
+            only_a += a.rarities[word]
+            numbers_a += a.shapes[word] == DIGIT_SHAPE
+    for other_word in words_of(b, other):
+        if not taken >> (other_word - first) & 1:
+            only_b += b.rarities[other_word]
+            numbers_b += b.shapes[other_word] == DIGIT_SHAPE
+    return shared, only_a, only_b, numbers_a, numbers_b
+
+
+@lean_kernel
+def _containment(
+    titles: Phrases, raw: int, acts: Phrases, recording: int, work_titles: Phrases, work: int
+) -> tuple[float, float, float]:
+    """The rarest of the work's titles that stands word for word in the raw title, and the words around it."""
+    best, before, after = 0.0, -1.0, -1.0
+    first, stop = titles.phrase_starts[raw], titles.phrase_starts[raw + 1]
+    for form in phrases_of(work_titles, work):
+        if work_titles.kinds[form] > MAIN or _is_act(work_titles, form, acts, recording):
+            continue
+        start, length = work_titles.phrase_starts[form], len(words_of(work_titles, form))
+        for at in range(first, stop - length + 1):
+            same = 0
+            while same < length and titles.words[at + same] == work_titles.words[start + same]:
+                same += 1
+            if same == length and rarity_of(work_titles, form) > best:
+                best, before, after = (
+                    rarity_of(work_titles, form),
+                    np.float64(at - first),
+                    np.float64(stop - at - length),
+                )
+    return best, before, after

@@ -1,0 +1,83 @@
+"""From scored pairs to one verdict for each recording's text: its best work, how sure that is, and why."""
+
+import polars as pl
+
+from musiclink.matching.context import named
+from musiclink.matching.reasons import evidence_in_words
+from musiclink.matching.survey import Survey
+from musiclink.normalize.text import HAN
+from musiclink.normalize.titles import FRAGMENT, MAIN
+from musiclink.records import OFFERED
+
+# A verdict's columns, besides `recording`:
+#   works        what a link would be to: one work, or a medley's several
+#   offered      the candidates to show, best first
+#   probability  that `works` is right
+#   plausibility that any of the offered works is
+#   bar          why no probability may link it, or null
+#   is_medley, method, reason
+VERDICT_COLUMNS = ("works", "offered", "probability", "plausibility", "bar", "is_medley", "method", "reason")
+
+numbers_differ = (pl.col("marks_conflicting") > 0) | (
+    (pl.col("best_recording_numbers") > 0) & (pl.col("best_work_numbers") > 0) & (pl.col("marks_agreeing") == 0)
+)
+
+
+def probability(log_odds: pl.Expr) -> pl.Expr:
+    return 1 / (1 + (-log_odds.cast(pl.Float64)).exp())
+
+
+def text_verdicts(pairs: pl.DataFrame, survey: Survey) -> pl.DataFrame:
+    """A verdict for each recording that has a candidate, beside its best pair's features."""
+    ranked = pairs.sort("recording", "log_odds", "work", descending=[False, True, False]).with_row_index("best")
+    fields = ranked.select("recording", "best", "work", "log_odds", chance=probability(pl.col("log_odds")))
+    rivals = fields.group_by("recording", maintain_order=True).agg(
+        pl.first("best"),
+        offered=pl.col("work").head(OFFERED),
+        plausibility=pl.col("chance").head(OFFERED).sum(),
+        rival=pl.col("log_odds").get(1, null_on_oob=True),
+    )
+    best = ranked[rivals["best"]].hstack(rivals.drop("recording", "best"))
+    works = survey.catalogue.rows(best["work"])
+    best = best.with_columns(
+        title=survey.recordings["title"].gather(best["recording"]),
+        work_title=works["title"],
+        work_id=works["work_id"],
+    )
+    titles = survey.catalogue.normalizer.titles
+    best = best.with_columns(derived=titles.is_derived(titles.fold(best["title"])))
+
+    # Pairs are scored one by one. Where two are each believed, only one can be right, and they share the odds.
+    own, rival = pl.col("log_odds").cast(pl.Float64), pl.col("rival").cast(pl.Float64)
+    contested = (own + rival > 0).fill_null(False)
+    shared = probability(own - (1 + rival.exp()).log())
+    tie = pl.when(contested & (own - rival < 3)).then(pl.lit("; another work fits about as well")).otherwise(pl.lit(""))
+    return best.with_columns(
+        works=pl.concat_list("work"),
+        probability=pl.when(contested).then(shared).otherwise(probability(own)),
+        bar=_bar(),
+        is_medley=False,
+        reason=pl.format(
+            'against "{}" ({}), {}{}', pl.col("work_title").fill_null(""), "work_id", evidence_in_words(), tie
+        ),
+    )
+
+
+def _bar() -> pl.Expr:
+    """Cases in which a like title is too often another work for any score to be trusted."""
+    form = pl.col("recording_form")
+    ours, theirs = (pl.col(title).str.extract_all(HAN.pattern) for title in ("title", "work_title"))
+    # Characters are compared by their sound, which many share.
+    homophones = (ours.list.set_difference(theirs).list.len() > 0) & (theirs.list.set_difference(ours).list.len() > 0)
+    return (
+        pl.when(numbers_differ)
+        .then(pl.lit("the numbers or parts differ"))
+        .when((pl.col("traditional") > 0) & ~named)
+        .then(pl.lit("a traditional tune may be anybody's arrangement"))
+        .when((pl.col("work_form") >= FRAGMENT) & (pl.col("marks_agreeing") == 0))
+        .then(pl.lit("only a part of the work's title matches"))
+        .when(pl.col("derived") & ((form > MAIN) | (pl.col("title_ratio") < 1)))
+        .then(pl.lit("the line seems to be a parody or a sample of it"))
+        .when(homophones)
+        .then(pl.lit("the titles are written with different characters"))
+    )

@@ -1,0 +1,1 @@
+"""Trains a model folder from labelled logs. It needs the `train` extra."""

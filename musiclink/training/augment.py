@@ -1,0 +1,226 @@
+"""Makes, from labelled logs, the jobs that they lack: other catalogues' sizes, covers, karaoke, uploads, typos."""
+
+import random
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from musiclink.records import WORK_COLUMNS
+from musiclink.training import noise
+from musiclink.training.jobs import Job
+
+Row = dict[str, Any]
+
+
+class Augmenter:
+    def __init__(self, titles: pl.DataFrame, names: pl.DataFrame, seed: int = 0) -> None:
+        """`titles` has `title` and `recordings`; `names` has `kind` (given or family), `name` and `people`."""
+        self.titles, self.names = titles, names
+        self.rng, self.numbers = random.Random(seed), np.random.default_rng(seed)
+        self.strangers = self._people(5000).to_list()
+
+    def songs(self, jobs: Sequence[Job]) -> Iterator[Job]:
+        """Variations on jobs of popular songs that share one set of work ids. The last has the fullest catalogue."""
+        everything = Job("mixed", pl.concat(job.recordings for job in jobs), jobs[-1].works)
+        yield from jobs
+        for job in jobs:
+            yield self.spoiled(self.resized(job, rows=0.5, answers=0.8, others=0.5))
+        for rows, answers, others in (
+            (1, 0.1, 0.1),
+            (0.5, 0.12, 0.08),
+            (0.5, 0.3, 0.3),
+            (0.6, 0.03, 0.03),
+            (0.4, 0.1, 1),
+        ):
+            yield self.resized(everything, rows, answers, others)
+        yield self.spoiled(self.resized(everything, rows=0.5, answers=0.15, others=0.1))
+        yield self.resized(jobs[-1], rows=0.5, answers=0.15, others=0.15)
+        for rows, factor in ((0.3, 6), (0.5, 40)):
+            yield self.padded(self.resized(everything, rows, 1, 1), factor * len(everything.works))
+        for answers, others in ((0.9, 0.02), (0.7, 0.1), (0.5, 0.05), (0.8, 0.6), (0.2, 0.05)):
+            yield self.covered(self.resized(everything, 0.35, answers, others))
+            yield self.covered(self.without_remakes(self.resized(everything, 0.35, answers, others)))
+        for rows, answers, others in (
+            (0.2, 0.9, 0.1),
+            (0.03, 0.8, 0.15),
+            (0.03, 0.6, 0.15),
+            (0.15, 0.7, 0.5),
+            (0.15, 0.2, 0.1),
+        ):
+            yield self.uploaded(self.covered(self.resized(everything, rows, answers, others)))
+            yield self.uploaded(self.covered(self.without_remakes(self.resized(everything, rows, answers, others))))
+        for _ in range(30):
+            others = self.rng.choice((0.001, 0.01, 0.1, 1))
+            small = self.resized(everything, self.rng.choice((0.002, 0.006)), self.rng.choice((0.1, 0.3, 0.9)), others)
+            yield self.spoiled(small)
+
+    def movements(self, job: Job) -> Iterator[Job]:
+        """Variations on a job of classical music."""
+        yield job
+        for answers in (0.8, 0.6, 0.5, 0.2):
+            yield self.resized(job, 1, answers, answers)
+        for rows in (0.6, 0.6, 0.03, 0.03, 0.03):
+            yield self._each(self.resized(job, rows, 0.7, 0.7), "composers", self._move_composer)
+
+    def resized(self, job: Job, rows: float, answers: float, others: float) -> Job:
+        """Keeps those shares of the log, of the works that it uses, and of the other works."""
+        recordings = job.recordings.filter(self.numbers.random(len(job.recordings)) < rows)
+        used = job.works["work_id"].is_in(recordings["answer"].implode()).to_numpy()
+        draws = self.numbers.random(len(job.works))
+        works = job.works.filter((draws < np.where(used, answers, others)) | (draws == draws.min()))
+        return _with_works(f"{job.name} {rows}/{answers}/{others}", recordings, works)
+
+    def without_remakes(self, job: Job) -> Job:
+        """Some catalogues abound in new works under a famous song's long title, and some have next to none."""
+        title = pl.col("title").str.to_lowercase().str.replace_all(r"\(.*|\[.*| - .*|\W", "")
+        sung = job.recordings.select("answer", key=title).filter(
+            pl.col("key").str.len_chars() >= self.rng.randint(8, 14)
+        )
+        namesakes = (
+            job.works.select("work_id", key=title)
+            .join(sung, on="key")
+            .filter(pl.col("work_id").ne_missing(pl.col("answer")))
+        )
+        dropped = job.works["work_id"].is_in(namesakes["work_id"].implode()).to_numpy()
+        works = job.works.filter(~dropped | (self.numbers.random(len(dropped)) < self.rng.uniform(0.1, 0.4)))
+        return _with_works(f"{job.name} without remakes", job.recordings, works)
+
+    def padded(self, job: Job, count: int) -> Job:
+        """Adds made-up works, as a national catalogue holds many namesakes of every song."""
+        real = self._draw(self.titles["title"], self.titles["recordings"], count)
+        halves = (self.titles["title"].sample(count, with_replacement=True, seed=seed) for seed in (1, 2))
+        spliced = next(halves).str.extract(r"^(\S+(?: \S+)?)") + " " + next(halves).str.extract(r"(\S+)$")
+        people = self._people(count // 3 + 1)
+        first, second, third, act = (people.gather(self.numbers.integers(len(people), size=count)) for _ in range(4))
+
+        def sometimes(share: float, values: pl.Series) -> pl.Expr:
+            return pl.when(pl.Series(self.numbers.random(count) < share)).then(values)
+
+        invented = pl.select(
+            work_id=pl.format("invented {}", pl.int_range(count)),
+            title=sometimes(0.3, real).fill_null(spliced),
+            writers=pl.concat_str(
+                first, sometimes(0.7, second), sometimes(0.3, third), separator="|", ignore_nulls=True
+            ),
+            performers=sometimes(0.35, act),
+        )
+        return Job(f"{job.name} padded", job.recordings, pl.concat([job.works, invented], how="diagonal"))
+
+    def covered(self, job: Job) -> Job:
+        """Most songs are sung by some other act. The catalogue names few writers, and often the original act."""
+        originals = dict(job.recordings.drop_nulls("answer").select("answer", "artist").iter_rows())
+        acts = job.recordings["artist"].drop_nulls().unique(maintain_order=True).to_list() + self.strangers
+        share, few_writers = self.rng.uniform(0.6, 0.9), self.rng.random() < 0.7
+
+        def cover(row: Row) -> Row:
+            # Cover acts have tastes: a few of them come back to one original again and again.
+            admirer = random.Random(f"{row['artist']} {self.rng.randrange(3)}").choice(acts)
+            act = self.rng.choice((admirer, self.rng.choice(acts))) if self.rng.random() < share else row["artist"]
+            return row | {"artist": act, "writers": None, "original": row["artist"]}
+
+        def thin(work: Row) -> Row:
+            writers = noise.people(work["writers"] or "")
+            performers = originals.get(work["work_id"], work["performers"] or self.rng.choice(acts))
+            return work | {
+                "writers": self.rng.choice(writers) if few_writers and writers else work["writers"],
+                "performers": performers if self.rng.random() < 0.75 else None,
+            }
+
+        return replace(self._each(job, "covered", cover), works=_changed(job.works, thin))
+
+    def uploaded(self, job: Job) -> Job:
+        """After `covered`: the act moves into the title, and a channel takes its place."""
+
+        def upload(row: Row) -> Row:
+            act, stranger = row["artist"] or "", self.rng.choice(self.strangers)
+            channel = self.rng.choice((stranger, stranger, stranger.replace(" ", "") + "77", act, f"{act} - Topic"))
+            title = noise.upload_title(row["title"] or "", act, row["original"] or "", self.rng)
+            return row | {"title": title, "artist": channel}
+
+        return self._each(job, "uploaded", upload)
+
+    def spoiled(self, job: Job) -> Job:
+        """Each row gets one kind of noise. Some get a sibling work, or become one, with another number."""
+        works = {work["work_id"]: work for work in job.works.iter_rows(named=True)}
+        rng = self.rng
+
+        def spoil(row: Row) -> Row:
+            title, act, stranger = row["title"] or "", row["artist"] or "", rng.choice(self.strangers)
+            kind = rng.random()
+            if kind < 0.08:
+                return row | {"title": noise.typo(title, rng)}
+            if kind < 0.2:
+                return row | {"title": title + noise.filled(rng.choice(noise.NOTES), rng, act=stranger)}
+            if kind < 0.3:
+                return row | {
+                    "title": noise.filled(rng.choice(noise.KARAOKE), rng, title=title, act=act),
+                    "artist": stranger,
+                }
+            if kind < 0.4:
+                return row | {"title": noise.upload_title(title, act, act, rng), "artist": rng.choice((stranger, act))}
+            if kind < 0.55:
+                return row | {"artist": noise.respelled(act, rng)}
+            if kind < 0.8 and row["writers"]:
+                return row | {
+                    "artist": rng.choice((stranger, stranger, None)),
+                    "writers": noise.respelled_credit(row["writers"], rng),
+                }
+            if kind > 0.94 and row["answer"] and title.replace(" ", "").isalpha():
+                return sequel(row, title)
+            return row
+
+        def sequel(row: Row, title: str) -> Row:
+            numbered = title + noise.filled(rng.choice(noise.SEQUELS), rng)
+            numbered = numbered if rng.random() < 0.8 else f"{rng.randint(2, 99)} {title}"
+            if rng.random() < 0.5:
+                # Part 1 is often the song itself, so it is no safe negative.
+                return row if "1" in numbered[-3:] else row | {"title": numbered, "answer": None, "tolerated": []}
+            works[numbered] = works[row["answer"]] | {"work_id": numbered, "title": numbered}
+            return row if rng.random() < 0.5 else row | {"title": numbered, "answer": numbered, "tolerated": []}
+
+        spoiled = self._each(job, "spoiled", spoil)
+        return replace(spoiled, works=pl.DataFrame(list(works.values()), dict.fromkeys(WORK_COLUMNS, pl.String)))
+
+    def _move_composer(self, row: Row) -> Row:
+        composer = row["writers"] or ""
+        return row | self.rng.choice(
+            (
+                {"writers": noise.respelled(composer, self.rng)},
+                {"writers": noise.respelled(composer, self.rng)},
+                {"writers": None, "artist": f"{composer}, {row['artist']}"},
+                {"writers": None, "title": f"{composer.rpartition(' ')[2]}: {row['title']}"},
+                {"writers": None},
+            )
+        )
+
+    def _each(self, job: Job, name: str, change: Callable[[Row], Row]) -> Job:
+        recordings = (
+            job.recordings.with_columns(original=pl.col("artist"))
+            if "original" not in job.recordings
+            else job.recordings
+        )
+        return Job(f"{job.name} {name}", _changed(recordings, change), job.works)
+
+    def _people(self, count: int) -> pl.Series:
+        given, family = (self.names.filter(kind=kind) for kind in ("given", "family"))
+        return (
+            self._draw(given["name"], given["people"], count)
+            + " "
+            + self._draw(family["name"], family["people"], count)
+        )
+
+    def _draw(self, values: pl.Series, weights: pl.Series, count: int) -> pl.Series:
+        shares = weights.cast(pl.Float64).to_numpy()
+        return values.gather(self.numbers.choice(len(values), count, p=shares / shares.sum()))
+
+
+def _with_works(name: str, recordings: pl.DataFrame, works: pl.DataFrame) -> Job:
+    answer = pl.when(pl.col("answer").is_in(works["work_id"].implode())).then("answer")
+    return Job(name, recordings.with_columns(answer), works)
+
+
+def _changed(table: pl.DataFrame, change: Callable[[Row], Row]) -> pl.DataFrame:
+    return pl.DataFrame([change(row) for row in table.iter_rows(named=True)], table.schema)

@@ -1,0 +1,60 @@
+"""Labelled logs, and their candidate pairs."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import polars as pl
+
+from musiclink.catalogue import Catalogue
+from musiclink.formats import read_catalogue, read_table, read_usage
+from musiclink.matching.rarity import Rarity
+from musiclink.matching.survey import Survey, survey
+from musiclink.normalize import Normalizer
+from musiclink.normalize.phrases import phrase_table
+from musiclink.records import LIST_SEPARATOR, TEXT_COLUMNS
+
+HELD_OUT_FOLDS = 5
+
+
+@dataclass(frozen=True)
+class Job:
+    """A log with its answers, and its catalogue.
+
+    `recordings` has the TEXT_COLUMNS; `answer`, a work id or null; `tolerated`, a list of ids that count neither way;
+    and `held_out`, true for the rows that are kept from the trees and the transformer to calibrate them.
+    """
+
+    name: str
+    recordings: pl.DataFrame
+    works: pl.DataFrame
+
+    @classmethod
+    def read(cls, name: str, usage: Any, catalogue: Any, truth: Any, normalizer: Normalizer) -> "Job":
+        """The log and the truth share a `usage_id`."""
+        log, works = read_usage(usage), read_catalogue(catalogue).works
+        recordings = (
+            log.fields.select(*TEXT_COLUMNS, usage_id=log.lines["usage_id"])
+            .join(read_table(truth), on="usage_id", maintain_order="left")
+            .select(
+                *TEXT_COLUMNS, answer="work_id", tolerated=pl.col("tolerated").fill_null("").str.split(LIST_SEPARATOR)
+            )
+        )
+        # By the work's title where there is one, so that no work is on both sides.
+        titles = recordings.join(works, left_on="answer", right_on="work_id", how="left", maintain_order="left")
+        forms = phrase_table(
+            normalizer.titles.forms(normalizer.titles.fold(titles["title_right"].fill_null(titles["title"])))
+        )
+        held_out = forms.unique("row", keep="first").filter(pl.col("key") // 2 % HELD_OUT_FOLDS == 0)["row"]
+        return cls(name, recordings.with_columns(held_out=pl.int_range(pl.len()).is_in(held_out.implode())), works)
+
+    def labelled(self, normalizer: Normalizer, rarity: Rarity) -> Survey:
+        """The survey, its pairs with `label` (null for a tolerated work) and `held_out`."""
+        recordings = self.recordings.unique(TEXT_COLUMNS, keep="first", maintain_order=True)
+        catalogue = Catalogue.of(self.works, normalizer)
+        found = survey(recordings, catalogue, normalizer, rarity)
+        answers = recordings[found.pairs["recording"]].with_columns(
+            work_id=catalogue.rows(found.pairs["work"])["work_id"]
+        )
+        work = pl.col("work_id")
+        label = pl.when(work == pl.col("answer")).then(True).when(~work.is_in(pl.col("tolerated"))).then(False)
+        return replace(found, pairs=found.pairs.hstack(answers.select("held_out", label=label)))

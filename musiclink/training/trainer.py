@@ -1,0 +1,140 @@
+"""Trains every part of a model folder, each on what the one before leaves to it."""
+
+import shutil
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from musiclink.matching.context import CONTEXT_FEATURES, with_context
+from musiclink.matching.features import PAIR_FEATURES
+from musiclink.matching.matchers import in_doubt, is_alive
+from musiclink.matching.model import MODEL, RARITY_FILE, SCREEN_FILE, TREES_FILE, Calibration
+from musiclink.matching.rarity import Rarity
+from musiclink.matching.survey import Survey
+from musiclink.matching.transformer import NETWORK_FILE, OUTPUTS, TOKENIZER_FILE, Transformer, pair_texts
+from musiclink.matching.trees import Trees
+from musiclink.normalize import Normalizer
+from musiclink.progress import Progress, silent
+from musiclink.training.boosting import fit_trees
+from musiclink.training.finetune import Recipe, finetune
+from musiclink.training.jobs import Job
+
+# The transformer's diet: pairs that the trees doubt or get wrong, plain matches, and any other candidates.
+DOUBTFUL_SHARE, MATCH_SHARE = 0.5, 0.2
+CALIBRATION_PAIRS = 8000
+
+for_training = pl.col("label").is_not_null() & ~pl.col("held_out")
+for_calibration = pl.col("label").is_not_null() & pl.col("held_out")
+
+
+def train(
+    jobs: Iterable[Job],
+    rarity: Rarity,
+    folder: Path,
+    *,
+    transformer: Recipe | Path,
+    other_texts: Sequence[str] = (),
+    checkpoint: Path | None = None,
+    progress: Progress = silent,
+) -> None:
+    """`transformer` is the recipe for a new one, or a model folder whose transformer is kept."""
+    MODEL.check_replaceable(folder)
+    normalizer, surveys = Normalizer(), []
+    for job in jobs:
+        surveys.append(job.labelled(normalizer, rarity))
+        progress("Comparing candidates", len(surveys), None)
+
+    progress("Fitting the trees", 0, None)
+    screen = fit_trees(_pooled(surveys, for_training), PAIR_FEATURES, trees=60, depth=6, rate=0.25)
+    surveys = [
+        replace(survey, pairs=survey.pairs.with_columns(screen=screen.log_odds(survey.pairs))) for survey in surveys
+    ]
+    alive = [replace(survey, pairs=with_context(survey.pairs.filter(is_alive), survey)) for survey in surveys]
+    trees = _fit_in_context(_pooled(alive, for_training))
+
+    calibration: Calibration = {}
+    with MODEL.writing(folder, calibration=calibration) as draft:
+        rarity.save(draft / RARITY_FILE)
+        screen.save(draft / SCREEN_FILE)
+        trees.save(draft / TREES_FILE)
+        if isinstance(transformer, Recipe):
+            finetune(_examples(surveys, alive, transformer), other_texts, draft, transformer, checkpoint, progress)
+        else:
+            for name in (NETWORK_FILE, TOKENIZER_FILE):
+                shutil.copyfile(transformer / name, draft / name)
+        progress("Calibrating", 0, None)
+        scored = [
+            replace(survey, pairs=survey.pairs.with_columns(trees=trees.log_odds(survey.pairs))) for survey in alive
+        ]
+        reader = Transformer(draft)
+        calibration["features"] = fit_logistic(_pooled(scored, for_calibration), ["trees"])
+        calibration["cascade"] = fit_logistic(_read(scored, for_calibration & in_doubt(), reader), ["trees", *OUTPUTS])
+        calibration["transformer"] = fit_logistic(_read(surveys, for_calibration, reader), ["alone"])
+
+
+def fit_logistic(pairs: pl.DataFrame, scores: Sequence[str]) -> dict[str, float]:
+    """By Newton's method, with a weak pull towards taking the first score as it is, which is what few pairs get."""
+    rows = pairs.select(*scores, bias=pl.repeat(1.0, pl.len())).cast(pl.Float64).to_numpy()
+    labels, prior = pairs["label"].to_numpy(), np.eye(rows.shape[1])[0]
+    weights = np.zeros_like(prior)
+    for _ in range(50):
+        chances = (1 + np.tanh(rows @ weights / 2)) / 2
+        curvature = (rows.T * chances * (1 - chances)) @ rows + np.eye(len(prior))
+        weights -= np.linalg.solve(curvature, rows.T @ (chances - labels) + weights - prior)
+    return dict(zip([*scores, "bias"], weights.round(4).tolist(), strict=True))
+
+
+def _fit_in_context(pairs: pl.DataFrame) -> Trees:
+    return fit_trees(pairs, PAIR_FEATURES + CONTEXT_FEATURES, trees=300, depth=6, rate=0.07)
+
+
+def _pooled(surveys: Sequence[Survey], wanted: pl.Expr) -> pl.DataFrame:
+    return pl.concat(survey.pairs.filter(wanted) for survey in surveys)
+
+
+def _with_texts(surveys: Sequence[Survey], wanted: pl.Expr, most: int | None = None) -> pl.DataFrame:
+    """About `most` of the wanted pairs, with `left` and `right`."""
+    total = sum(len(survey.pairs.filter(wanted)) for survey in surveys)
+    share = min(1, (most or total) / max(total, 1))
+    parts = []
+    for survey in surveys:
+        pairs = survey.pairs.filter(wanted).sample(fraction=share, seed=0)
+        texts = pair_texts(pairs, survey).unique("pair", keep="first", maintain_order=True)
+        parts.append(pairs.hstack(texts.drop("pair")))
+    return pl.concat(parts)
+
+
+def _read(surveys: Sequence[Survey], wanted: pl.Expr, transformer: Transformer) -> pl.DataFrame:
+    pairs = _with_texts(surveys, wanted, CALIBRATION_PAIRS)
+    return pairs.hstack(pl.DataFrame(transformer.scores(pairs.select("left", "right").rows()), OUTPUTS, orient="row"))
+
+
+def _examples(surveys: Sequence[Survey], alive: Sequence[Survey], recipe: Recipe) -> pl.DataFrame:
+    # The transformer learns to correct the trees, so it must see them as they do on titles that they never saw.
+    pairs = _with_texts(alive, for_training)
+    halves = pairs.group_by(pl.col("title_key") // 16 % 2, maintain_order=True)
+    one, other = (half for _, half in halves)
+    pairs = pl.concat(
+        half.with_columns(trees=_fit_in_context(rest).log_odds(half)) for half, rest in ((one, other), (other, one))
+    )
+    # Sampled by the score alone, never by the label, so that what is left to correct is not an effect of the sampling.
+    diets = (
+        (pairs.filter(pl.col("trees").is_between(-2.5, 4.5)), DOUBTFUL_SHARE),
+        (pairs.filter(pl.col("trees") > 4.5), MATCH_SHARE),
+        (pairs.filter(pl.col("trees") < -2.5), (1 - DOUBTFUL_SHARE - MATCH_SHARE) / 2),
+        (
+            _with_texts(surveys, for_training & ~is_alive, recipe.pairs).with_columns(trees=None),
+            (1 - DOUBTFUL_SHARE - MATCH_SHARE) / 2,
+        ),
+    )
+    parts = (
+        part.select("left", "right", "label", pl.col("trees").cast(pl.Float32))
+        .sample(fraction=1, shuffle=True, seed=recipe.seed)
+        .unique(["left", "right"], keep="first", maintain_order=True)
+        .head(int(share * recipe.pairs))
+        for part, share in diets
+    )
+    return pl.concat(parts).sample(fraction=1, shuffle=True, seed=recipe.seed)
