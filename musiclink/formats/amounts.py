@@ -34,9 +34,15 @@ def parse_amounts(cells: pl.Series, places: pl.DataFrame, decimal_mark: str | No
 
 def parse_counts(cells: pl.Series, places: pl.DataFrame, decimal_mark: str | None = None) -> pl.Series:
     """As `parse_amounts`, for plays: nothing is played 1.234 times, so that is a thousand and more."""
-    if decimal_mark is None and (cells.str.contains(_EITHER_WAY) | ~cells.str.contains("[.,]")).all():
+    if decimal_mark is None and could_be_thousands(cells):
         cells = cells.str.replace("[.,]", "")
     return parse_amounts(cells, places, decimal_mark)
+
+
+def could_be_thousands(cells: pl.Series) -> bool:
+    """Whether the only numbers with a mark are like 1.234."""
+    marked = cells.filter(cells.str.contains("[.,]"))
+    return len(marked) > 0 and marked.str.contains(_EITHER_WAY).all()
 
 
 def amounts_if_read_with(cells: pl.Series, mark: str) -> pl.Series:

@@ -23,7 +23,7 @@ from musiclink.formats.columns import (
 )
 from musiclink.formats.options import ReadOptions
 from musiclink.formats.shares import SHARE_TOLERANCE, role_kind
-from musiclink.formats.table import PLACE, Table, joined, line_list, refuse_any, with_trimmed
+from musiclink.formats.table import Table, is_mostly_blank, joined, line_list, refuse_any, with_trimmed
 from musiclink.formats.tables import ARGUMENT_ORDER
 from musiclink.formats.totals import without_totals
 from musiclink.formats.works import Register, with_work_ids
@@ -58,6 +58,10 @@ def read_register(table: Table, options: ReadOptions, needs_titles: bool) -> Reg
             cells[name] = joined([credit for party in parties if (credit := _credit(party, kind)) is not None])
     entries = table.rows.with_columns(**cells).select(WORK_COLUMNS).hstack(table.places)
     notes = [*table.notes, describe(table, shown)]
+    if needs_titles and not mapping["title"]:
+        if is_mostly_blank(entries, ("iswc", "isrcs")):
+            raise no_column(table, "title column, nor an ISWC or ISRC on most lines,", "--catalogue-column title")
+        notes.append(f"{table.name}: has no title column, so only its identifiers can be matched.")
     if entries["work_id"].has_nulls():
         entries, id_notes = _with_ids(entries, table, mapping, parties)
         notes += id_notes
@@ -151,45 +155,42 @@ def _completes_work_above(entries: pl.DataFrame, shares: pl.Series) -> pl.Series
 
 
 def _claims(table: Table, mapping: Mapping, parties: list[Party], entries: pl.DataFrame) -> pl.DataFrame:
-    holders = [party for party in parties if party.kind != "performer" and party.has_share]
-    if not holders:
+    slots = [
+        _claims_in(table, mapping, party, part).with_columns(entries["work_id"])
+        for party in parties
+        for part in SHARE_PARTS
+        if party.kind != "performer" and part in party.columns
+    ]
+    if not slots:
         raise no_column(table, "share column", "--catalogue-column share")
-    frames = []
-    for party in holders:
-        parts = [part for part in SHARE_PARTS if part in party.columns]
-        if not party.name_columns:
-            raise no_column(table, f'one party that "{party.columns[parts[0]]}" belongs to', "--catalogue-column party")
-        by_right = pl.any_horizontal(False, *(party.cell(part).is_not_null() for part in parts if part != "share"))
-        for part in parts:
-            cells = {name: cells_of(mapping[name]) for name in _TERMS} | {
-                "party": party.name(),
-                "share": party.cell(part),
-                "ipi": party.cell("ipi"),
-                "role": party.cell("role") if party.kind == "party" else party.cell("role").fill_null(party.kind),
-                "controlled": party.cell("controlled"),
-                "applies": ~by_right if part == "share" else by_right,
-            }
-            if part != "share":
-                cells["right"] = pl.lit(part)
-            frames.append(table.rows.with_columns(**cells).select(*cells).hstack(entries.select("work_id", *PLACE)))
-    is_new = _is_not_a_repeat(
-        pl.concat(
-            [frame.drop(PLACE).select(pl.struct(pl.all()).alias(str(n))) for n, frame in enumerate(frames)],
-            how="horizontal",
-        ),
-        entries,
-    )
-    claims = pl.concat([frame.filter(is_new) for frame in frames], how="diagonal").filter("applies").drop("applies")
-    claims = claims.filter(pl.col("party").is_not_null() | pl.col("share").is_not_null()).sort(
-        "line", maintain_order=True
-    )
+    is_new = _is_not_a_repeat(slots, entries)
+    claims = pl.concat(slot.hstack(table.places).filter(is_new, "applies") for slot in slots)
+    claims = claims.filter(pl.col("party").is_not_null() | pl.col("share").is_not_null())
     several = pl.col("party").str.contains(LIST_SEPARATOR, literal=True)
     refuse_any(claims, several, '"{party}" is several parties with one share. Give each a row or columns of its own.')
-    return claims
+    return claims.sort("line", maintain_order=True)
 
 
-def _is_not_a_repeat(claims: pl.DataFrame, entries: pl.DataFrame) -> pl.Series:
+def _claims_in(table: Table, mapping: Mapping, party: Party, part: str) -> pl.DataFrame:
+    """One share column's claims, row for row. Shares by right, where given, replace the overall one."""
+    if not party.name_columns:
+        raise no_column(table, f'one party that "{party.columns[part]}" belongs to', "--catalogue-column party")
+    by_right = pl.any_horizontal(party.cell(right).is_not_null() for right in SHARE_PARTS if right != "share")
+    cells = {name: cells_of(mapping[name]) for name in _TERMS} | {
+        "party": party.name(),
+        "share": party.cell(part),
+        "ipi": party.cell("ipi"),
+        "role": party.cell("role") if party.kind == "party" else party.cell("role").fill_null(party.kind),
+        "controlled": party.cell("controlled"),
+        "applies": ~by_right,
+    }
+    if part != "share":
+        cells |= {"right": pl.lit(part), "applies": by_right}
+    return table.rows.with_columns(**cells).select(*cells)
+
+
+def _is_not_a_repeat(slots: list[pl.DataFrame], entries: pl.DataFrame) -> pl.Series:
     """With a row per recording, each repeats the work's shares. Two like rows for one recording are two shares."""
-    rows = claims.select(claims=pl.struct(pl.all())).hstack(entries.select("title", *_RECORDING_FIELDS))
+    claims = pl.DataFrame([slot.to_struct(str(number)) for number, slot in enumerate(slots)]).to_struct("claims")
     nth = pl.int_range(pl.len()).over("claims", "title", *_RECORDING_FIELDS)
-    return rows.select(pl.struct("claims", nth.alias("nth")).is_first_distinct()).to_series()
+    return entries.with_columns(claims).select(pl.struct("claims", nth.alias("nth")).is_first_distinct()).to_series()

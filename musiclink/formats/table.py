@@ -105,6 +105,12 @@ def joined(cells: Sequence[pl.Expr], separator: str = LIST_SEPARATOR) -> pl.Expr
     return pl.concat_str(cells, separator=separator, ignore_nulls=True).replace("", None)
 
 
+def is_mostly_blank(rows: pl.DataFrame, columns: Sequence[str]) -> bool:
+    """Whether over half of the rows have nothing in any of those columns."""
+    blank = pl.all_horizontal(pl.col(name).is_null() for name in columns if name in rows)
+    return 2 * rows.select(blank.sum()).item() > rows.height
+
+
 def filled(row: Row) -> list[str]:
     return [cell.strip() for cell in row if cell and cell.strip()]
 

@@ -2,19 +2,21 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 
 import polars as pl
 
 from musiclink.formats.amounts import CURRENCY_CODE, amounts_if_read_with
-from musiclink.formats.table import Row, Table, filled
+from musiclink.formats.table import Row, Table, filled, line_list
 from musiclink.resources import shipped_rules
 
 _RULES = shipped_rules("values")["totals"]
 _WORD = "|".join(_RULES["words"])
 # The word alone, which might be a name.
 _LABEL = rf"(?i)^\W*(?:{_WORD})(?:\W+(?:{'|'.join(_RULES['qualifiers'])}|{CURRENCY_CODE}|[0-9]+))*\W*$"
-# Where no name can stand: "Total Spotify", "Germany Total".
-_LOOSE_LABEL = rf"(?i)(?:^|\W)(?:{_WORD})(?:\W|$)"
+# The total of something: "Total for Spotify", "Germany Total". It counts only where the figures bear it out.
+_PART_LABEL = rf"(?i)^(?:{_WORD})(?::| for )|\s(?:{_WORD}):?$"
+_ANY_LABEL = rf"(?i)(?:^|\W)(?:{_WORD})(?:\W|$)"
 _CLOSING = rf"(?i)^\s*(?:{'|'.join(_RULES['closings'])})"
 _FIGURE = rf"^(?:[^\p{{L}}]|[eE][-+]|{CURRENCY_CODE})*$"
 
@@ -28,35 +30,48 @@ def without_totals(table: Table, naming: Sequence[str], figures: Sequence[str]) 
 
     `naming` are the columns that say what a row is about, the title first; `figures` are those that a total adds up.
     """
-    names_given = pl.sum_horizontal(pl.col(name).is_not_null() & (pl.col(name) != "") for name in dict.fromkeys(naming))
-    sparse = table.rows.select(names_given <= 1).to_series()
+    naming = list(dict.fromkeys(naming))
+    sparse = table.rows.select(pl.sum_horizontal((pl.col(naming) != "").fill_null(False)) <= 1).to_series()
     if not sparse.any():
         return table
-    rows = table.rows.filter(sparse).select(pl.all().fill_null("").str.strip_chars())
-    title, name = pl.col(naming[0]), pl.concat_str(list(dict.fromkeys(naming)))
+    signs = _signs(table.rows.filter(sparse), naming, figures)
+    certain, labelled, titled_total, unlabelled, is_units = (_spread(sign, sparse) for sign in signs)
+    row = pl.int_range(len(sparse), eager=True)
+    is_units &= row == 0
+    possible = (labelled | titled_total | (unlabelled & (row == len(row) - 1) & (row > 1))) & ~certain
+    totals, notes = certain, []
+    if possible.any():
+        candidates = certain | possible
+        at_end = (~candidates).cum_sum(reverse=True) == 0
+        if figures:
+            totals |= possible & _adds_up(table.rows[figures[0]], candidates, at_end)
+        # A filtered report's total no longer adds up, and nor does one for each currency.
+        in_doubt = titled_total & at_end & ~totals
+        totals |= in_doubt & (_lacks_what_all_others_have(table, candidates) | ((titled_total & at_end).sum() > 1))
+        if figures and (kept := table.places["line"].filter(in_doubt & ~totals)).len():
+            notes = [f"{table.name}: kept {line_list(kept)}: it is named like a total, but is not the sum above it."]
+    table = table.without(is_units, "a row of units").without(totals.filter(~is_units), "total or closing rows")
+    return replace(table, notes=table.notes + notes)
+
+
+def _signs(rows: pl.DataFrame, naming: list[str], figures: Sequence[str]) -> pl.DataFrame:
+    """What each row looks like by itself. At most one of its `naming` cells is filled."""
+    title, name = pl.col(naming[0]), pl.concat_str(naming)
     others = [pl.col(column) for column in rows.columns if column not in naming]
+
+    def another_cell_has(pattern: str) -> pl.Expr:
+        return pl.any_horizontal(False, *(cell.str.contains(pattern) for cell in others))
+
     only_figures = pl.all_horizontal(True, *(cell.str.contains(_FIGURE) for cell in others))
-    labelled = name.str.contains(_LABEL) | pl.any_horizontal(
-        False, *(cell.str.contains(_LOOSE_LABEL) for cell in others)
-    )
-    is_alone = pl.sum_horizontal(pl.all() != "") == 1
+    is_remark = (pl.sum_horizontal(pl.all() != "") == 1) & pl.concat_str(pl.all()).str.contains(_CLOSING)
     units = pl.concat_str(pl.lit(""), *figures)
-    signs = rows.select(
-        certain=(labelled & (title == "") & ((name == "") | name.str.contains(_LABEL)))
-        | (is_alone & pl.concat_str(pl.all()).str.contains(_CLOSING)),
-        possible=title.str.contains(_LABEL) | (title.str.contains(_LOOSE_LABEL) | (name == "")) & only_figures,
-        bare_label=title.str.contains(_LABEL) & only_figures,
+    return rows.select(pl.all().fill_null("").str.strip_chars()).select(
+        certain=is_remark | ((title == "") & name.str.contains(_LABEL)) | ((name == "") & another_cell_has(_LABEL)),
+        labelled=name.str.contains(f"{_LABEL}|{_PART_LABEL}") | ((name == "") & another_cell_has(_ANY_LABEL)),
+        titled_total=title.str.contains(_LABEL) & only_figures,
+        unlabelled=(name == "") & only_figures,
         units=(name == "") & (units != "") & ~units.str.contains("[0-9]"),
     )
-    certain, possible, bare_label, is_units = (_spread(sign, sparse) for sign in signs)
-    is_units &= pl.int_range(len(sparse), eager=True) == 0
-    candidates = certain | possible
-    totals = certain
-    if (possible & ~certain).any():
-        at_end = (~candidates).cum_sum(reverse=True) == 0
-        adds_up = _adds_up(table.rows[figures[0]], candidates, at_end) if figures else False
-        totals = certain | (possible & adds_up) | (bare_label & at_end & _lacks_what_all_others_have(table, candidates))
-    return table.without(is_units, "a row of units").without(totals.filter(~is_units), "total or closing rows")
 
 
 def _spread(flags: pl.Series, chosen: pl.Series) -> pl.Series:
@@ -77,9 +92,11 @@ def _adds_up(cells: pl.Series, candidates: pl.Series, at_end: pl.Series) -> pl.S
     value, is_line = pl.col("value"), ~pl.col("candidate")
     so_far = pl.when(is_line).then(value).fill_null(0).cum_sum()
     since_last = so_far - pl.when(~is_line).then(so_far).shift().forward_fill().fill_null(0)
+    # A song called "Total" is among the candidates, yet counts in the true total.
+    with_namesakes = pl.when("at_end").then(value.filter(~pl.col("at_end")).sum())
     matches = pl.any_horizontal(
         (value - total).abs() <= pl.min_horizontal(total.abs() / 200, pl.lit("0.01").cast(pl.Decimal(38, 12)))
-        for total in (so_far, since_last)
+        for total in (so_far, since_last, with_namesakes)
     )
     # One line above proves nothing, unless the report ends there.
     convincing = matches & (value != 0) & ((is_line.cum_sum() > 1) | pl.col("at_end"))

@@ -21,7 +21,7 @@ from musiclink.formats.columns import (
 )
 from musiclink.formats.dates import dates_beyond_doubt
 from musiclink.formats.options import ReadOptions
-from musiclink.formats.table import NO_TEXT, Table, joined, trimmed, with_trimmed
+from musiclink.formats.table import NO_TEXT, Table, is_mostly_blank, joined, trimmed, with_trimmed
 from musiclink.formats.totals import without_totals
 
 _NAMING_FIELDS = ("title", "isrc", "iswc", "sender_work_id", "artist", "writers")
@@ -53,6 +53,8 @@ def read_report(table: Table, options: ReadOptions, among_others: bool) -> Repor
 
     tidy = replace(table, rows=with_trimmed(table.rows, chain(*mapping.values())))
     copied = tidy.rows.select(**{name: cells_of(columns) for name, columns in mapping.items() if columns})
+    if not mapping["title"] and is_mostly_blank(copied, _NAMING_FIELDS[1:4]):
+        raise no_column(table, "title column, nor an identifier on most lines,", "--column title")
     if len(mapping["writers"]) > 1 and "writers" not in options.columns:
         copied = copied.with_columns(
             tidy.rows.select(writers=joined([p.name() for p in find_parties(mapping["writers"])]))

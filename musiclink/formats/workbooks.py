@@ -2,6 +2,7 @@
 
 import re
 import zipfile
+import zlib
 from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
@@ -10,6 +11,7 @@ from typing import Any
 import polars as pl
 
 from musiclink.errors import InputError
+from musiclink.formats.amounts import could_be_thousands
 from musiclink.formats.sources import File, unpacked_limit
 from musiclink.formats.table import (
     HEADER_SEARCH_ROWS,
@@ -36,7 +38,7 @@ def read_workbook(file: File, known: Vocabulary, sheet: str | None) -> Table:
         if sheet is not None and sheet not in book.sheet_names:
             raise InputError(f'{file.name}: has no sheet "{sheet}", only {_quoted(book.sheet_names)}.')
         tables = {name: _read_sheet(file, book, name, known) for name in ([sheet] if sheet else book.sheet_names)}
-    except (fastexcel.FastExcelError, zipfile.BadZipFile) as error:
+    except (fastexcel.FastExcelError, zipfile.BadZipFile, zlib.error) as error:
         raise InputError(f"{file.name}: the workbook is damaged ({str(error).splitlines()[0]}).") from error
     found = {name: table for name, table in tables.items() if table is not None}
     if not found:
@@ -63,7 +65,8 @@ def write_workbook(frame: pl.DataFrame, path: Path, name: str, figures: Collecti
             " few. Write CSV or Parquet."
         )
     are_numbers = [
-        (dtype.is_numeric() or column in figures) and _excel_keeps(text[column])
+        (dtype.is_numeric() or (column in figures and not could_be_thousands(text[column])))
+        and _excel_keeps(text[column])
         for column, dtype in frame.schema.items()
     ]
     with path.open("wb") as stream, xlsxwriter.Workbook(stream, {"constant_memory": True}) as book:

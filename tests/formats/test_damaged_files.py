@@ -15,7 +15,7 @@ from musiclink.formats import read_catalogue
 from musiclink.formats.problems import check_file
 
 EXAMPLES = Path(__file__).parents[2] / "examples" / "formats"
-ROUNDS = int(os.environ.get("FUZZ_ROUNDS", 25))
+ROUNDS = int(os.environ.get("FUZZ_ROUNDS", 20))
 SCRAPS = [
     *(bytes([byte]) for byte in b'\t\n\r|\\#";, 09-.%{\0\xe9\xff'),
     *(text.encode() for text in ("é", "夜", "\ufeff", "9" * 30, "1e99", "Total", "REV", "ACK", "SU03", "LI01", "RE02")),

@@ -27,7 +27,9 @@ def test_no_csv_cell_runs_as_a_formula(tmp_path):
 
 @pytest.mark.parametrize("ending", ["csv", "TSV", "xlsx", "parquet"])
 def test_our_files_read_back_unchanged(tmp_path, ending):
-    frame = pl.DataFrame({"=title": RISKY, "amount": "-0.0012345678", "link": "https://example.org"})
+    frame = pl.DataFrame(
+        {"=title": RISKY, "amount": "-0.0012345678", "plays": "412.000", "link": "https://example.org"}
+    )
     write_table(frame, tmp_path / f"links.{ending}")
     assert read_table(tmp_path / f"links.{ending}").equals(frame)
 

@@ -96,6 +96,7 @@ REFUSED = {
     "": "is empty",
     "\n,,\n": "is empty",
     "who,what\nx,y\n": 'line 1: no title or identifier column among "who", "what"',
+    "artist,isrc\nPrince,\n": "no title column, nor an identifier on most lines",
     CLEAN + "Hello, Goodbye,The Beatles,4,1\n": "line 5: has 5 cells",
     CLEAN + "Hello, Goodbye,The Beatles,4,\n": "line 5: has 5 cells",
     CLEAN + "Help,The Bea": "line 5: the file stops after 2 of 4 cells",
@@ -150,6 +151,23 @@ def test_no_line_is_lost_or_merged(saved, content, titles, lines):
 )
 def test_a_line_that_only_resembles_a_total_is_kept(saved, row):
     assert read_usage(saved(f"{CLEAN}{row}\nHelp,The Beatles,5,1\n")).lines.height == 5
+
+
+@pytest.mark.parametrize(
+    ("rows", "kept"),
+    [
+        ("A,1 B,1 Total,2", "A B"),
+        ("A,1 B,1 Total,5", "A B Total"),
+        ("A,1 B,1 Total_Control,2", "A B Total_Control"),
+        ("A,1 B,1 ,2 C,1", "A B None C"),
+        ("A,1 Total,7 B,1 Total,9", "A Total B"),
+        ("A,1 A,2 A_Total,3 B,1 B_Total,1 Grand_Total,4", "A A B"),
+        ("A,€1 B,£2 Total,€1 Total,£2", "A B"),
+    ],
+)
+def test_with_titles_alone_the_figures_tell_totals_from_songs(saved, rows, kept):
+    log = read_usage(saved("title,amount\n" + rows.replace(" ", "\n").replace("_", " ")))
+    assert " ".join(str(title).replace(" ", "_") for title in log.fields["title"]) == kept
 
 
 def test_what_is_left_out_is_reported(saved):
