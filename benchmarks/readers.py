@@ -16,10 +16,10 @@ from pathlib import Path
 
 import polars as pl
 
-from musiclink.formats import read_catalogue, read_shares, read_usage, write_table
+from musiclink.formats import read_catalogue, read_shares, read_table, read_usage, write_table
 
 EXAMPLES = Path(__file__).parents[1] / "examples" / "formats"
-REPEATS = 3
+REPEATS, SECONDS_FOR_REPEATS = 5, 1.5
 
 
 def table(rows: int) -> pl.DataFrame:
@@ -89,6 +89,7 @@ def write_irregular_log(rows: int, path: Path) -> None:
 # The usual number of lines, the file's name, what writes it and what reads it.
 CASES: dict[str, tuple[int, str, Callable[[int, Path], object], Callable[[str], object]]] = {
     "CSV log, plain Polars": (200_000, "log.csv", write_log, plain_polars),
+    "CSV log, as a table": (200_000, "log.csv", write_log, read_table),
     "CSV log": (200_000, "log.csv", write_log, read_usage),
     "CSV catalogue, plain Polars": (200_000, "works.csv", lambda rows, path: table(rows).write_csv(path), plain_polars),
     "CSV catalogue": (200_000, "works.csv", lambda rows, path: table(rows).write_csv(path), read_catalogue),
@@ -110,8 +111,9 @@ def memory_megabytes(measure: str) -> float:
 
 def measure(case: str, path: str) -> dict[str, float]:
     """The best of a few readings, and how far the first raised the process's memory."""
-    before, timings, peak = memory_megabytes("VmRSS"), [], 0.0
-    for _ in range(REPEATS):
+    before, peak = memory_megabytes("VmRSS"), 0.0
+    timings: list[tuple[float, float]] = []
+    while len(timings) < REPEATS and sum(seconds for seconds, _ in timings) < SECONDS_FOR_REPEATS:
         start, cpu_start = time.perf_counter(), time.process_time()
         CASES[case][3](path)
         timings.append((time.perf_counter() - start, time.process_time() - cpu_start))

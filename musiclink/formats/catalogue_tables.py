@@ -35,18 +35,14 @@ _RECORDING_FIELDS = ("alt_titles", "performers", "isrcs")
 
 def read_register(table: Table, options: ReadOptions, needs_titles: bool) -> Register:
     mapping, parties = _mapping_and_parties(table, options)
-    if not (mapping["title"] or mapping["iswc"] or mapping["isrcs"] or (mapping["work_id"] and not needs_titles)):
-        raise no_column(
-            table,
-            "title, ISWC or ISRC column" if needs_titles else "work id column",
-            f"--catalogue-column {'title' if needs_titles else 'work_id'}",
-        )
+    if not any(mapping[name] for name in ("title", "iswc", "isrcs")):
+        if needs_titles:
+            raise no_column(table, "title, ISWC or ISRC column", "--catalogue-column title")
+        if not mapping["work_id"]:
+            raise no_column(table, "work id column", "--catalogue-column work_id")
     if not options.columns:
         _refuse_usage_log(table, mapping)
-    shown = {name: mapping.get(name, []) for name in WORK_COLUMNS} | {
-        name: mapping.get(name, [column for party in parties if party.kind in kinds for column in party.name_columns])
-        for name, kinds in (("writers", ("writer", "party")), ("performers", ("performer",)))
-    }
+    shown = _columns_read(mapping, parties)
     naming = [column for name in ("title", *WORK_COLUMNS) for column in shown[name]]
     table = without_totals(table, naming, [party.columns["share"] for party in parties if "share" in party.columns][:1])
 
@@ -97,6 +93,14 @@ def _mapping_and_parties(table: Table, options: ReadOptions) -> tuple[Mapping, l
         }
         parties = [Party(main.kind, kept | chosen), *(party for party in parties if party is not main)]
     return mapping, parties
+
+
+def _columns_read(mapping: Mapping, parties: list[Party]) -> Mapping:
+    def names_of(*kinds: str) -> list[str]:
+        return [column for party in parties if party.kind in kinds for column in party.name_columns]
+
+    found = {"writers": names_of("writer", "party"), "performers": names_of("performer")} | mapping
+    return {name: found[name] for name in WORK_COLUMNS}
 
 
 def _refuse_usage_log(table: Table, mapping: Mapping) -> None:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import islice
 
 import polars as pl
 
@@ -31,6 +32,9 @@ def without_totals(table: Table, naming: Sequence[str], figures: Sequence[str]) 
     `naming` are the columns that say what a row is about, the title first; `figures` are those that a total adds up.
     """
     naming = list(dict.fromkeys(naming))
+    always_filled = (name for name in naming if not table.rows[name].has_nulls() and (table.rows[name] != "").all())
+    if len(list(islice(always_filled, 2))) == 2:
+        return table
     sparse = table.rows.select(pl.sum_horizontal((pl.col(naming) != "").fill_null(False)) <= 1).to_series()
     if not sparse.any():
         return table

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from musiclink import identifiers
-from musiclink.formats.table import PLACE, joined, line_list, refuse_any
+from musiclink.formats.table import joined, line_list, refuse_any
 from musiclink.records import LIST_SEPARATOR, WORK_COLUMNS
 
 OTHER_ID_SCHEMA = {"work_id": pl.String, "issuer": pl.String, "other_id": pl.String}
@@ -40,7 +40,8 @@ def merged_works(register: Register) -> tuple[pl.DataFrame, list[str]]:
     # Sorting hashes is several times as quick as counting distinct strings.
     hashes = np.sort(entries["work_id"].hash().to_numpy())
     if np.diff(hashes).all():
-        return entries.drop(PLACE), []
+        # Selecting would copy every column, to line up its chunks with those of the line numbers.
+        return pl.DataFrame([entries[name] for name in WORK_COLUMNS]), []
     entries = entries.with_row_index("order")
     is_repeated = entries["work_id"].is_duplicated()
     repeated = entries.filter(is_repeated)
