@@ -23,7 +23,7 @@ def is_cwr(file: File) -> bool:
     return re.match(r"HDR[A-Z0-9]{2}[^\t]{50}|(GRH[A-Z]{3}|NWR|REV)\d{5}", file.opening()) is not None
 
 
-def field(start: int, length: int) -> pl.Expr:
+def field(start: int | pl.Expr, length: int) -> pl.Expr:
     """A field's text; null where it is blank or the line stops before it."""
     text = pl.col("text").str.slice(start - 1, length)
     return text.str.replace_all(_FILLER, "", literal=True).str.strip_chars().replace("", None)

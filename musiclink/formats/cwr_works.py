@@ -156,21 +156,23 @@ def _claims(details: pl.DataFrame, ids: pl.DataFrame) -> pl.DataFrame:
         role=of_party(field(105, 2), field(77, 2)),
         controlled=kind.str.starts_with("S").cast(pl.String),
     )
-    shares = (
-        pl.concat(
-            _of(lines, *kinds).with_columns(
-                right=pl.lit(right), share=field(start + step * index, 5).fill_null("00000")
-            )
-            for kinds, (start, step) in _SHARE_POSITIONS.items()
-            for index, right in enumerate(_RIGHTS)
+    lines = lines.select(*PLACE, "transaction", "holder", "basis", "territory", "included", *map(_share, _RIGHTS))
+    for right in _RIGHTS:
+        refuse_any(
+            lines, ~pl.col(right).str.contains("^[0-9]{5}$"), f'the {right} share "{{{right}}}" is not five digits.'
         )
-        .drop("text")
-        .sort("order", maintain_order=True)
-    )
-    refuse_any(shares, ~pl.col("share").str.contains("^[0-9]{5}$"), 'the {right} share "{share}" is not five digits.')
-    percent = pl.format("{}.{}%", pl.col("share").str.head(3), pl.col("share").str.tail(2))
+    percentages = [pl.col(right).str.head(3) + "." + pl.col(right).str.tail(2) + "%" for right in _RIGHTS]
     return (
-        shares.with_columns(share=percent)
-        .join(parties, on="holder", maintain_order="left")
+        lines.join(parties, on="holder", maintain_order="left")
         .join(ids, on="transaction", maintain_order="left")
+        .with_columns(share=pl.concat_list(percentages), right=pl.lit(list(_RIGHTS)))
+        .drop(_RIGHTS)
+        .explode("share", "right")
     )
+
+
+def _share(right: str) -> pl.Expr:
+    starts = {
+        kind: start + step * _RIGHTS.index(right) for kinds, (start, step) in _SHARE_POSITIONS.items() for kind in kinds
+    }
+    return field(pl.col("type").replace_strict(starts), 5).fill_null("00000").alias(right)
