@@ -47,7 +47,7 @@ class Catalogue:
     @classmethod
     def of(cls, works: pl.DataFrame, normalizer: Normalizer, other_ids: pl.DataFrame | None = None) -> "Catalogue":
         """From works that have the canonical columns."""
-        works = works.sort("work_id")
+        works = _in_order_of_id(works.rechunk())
         return cls(works, Bm25.build(works, normalizer), normalizer, _identifiers(works, other_ids))
 
     def __len__(self) -> int:
@@ -95,6 +95,16 @@ class Catalogue:
 
 def is_indexed(source: Any) -> bool:
     return isinstance(source, Catalogue) or (isinstance(source, str | Path) and INDEX.manifest(Path(source)).is_file())
+
+
+def _in_order_of_id(works: pl.DataFrame) -> pl.DataFrame:
+    ids = works["work_id"]
+    if (ids.str.len_bytes() > ids.str.len_chars()).any() or (ids.str.len_bytes() > 16).any():
+        return works.sort("work_id")
+    # Read as numbers, ids sort the same way in a fifth of the time.
+    return works[
+        ids.str.pad_end(16, "\0").cast(pl.Binary).bin.reinterpret(dtype=pl.UInt128, endianness="big").arg_sort()
+    ]
 
 
 def _identifiers(works: pl.DataFrame, other_ids: pl.DataFrame | None) -> dict[str, pl.LazyFrame]:

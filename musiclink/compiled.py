@@ -10,9 +10,10 @@ import polars as pl
 T = TypeVar("T")
 
 _OPTIONS: dict[str, Any] = {"cache": True, "nogil": True, "error_model": "numpy"}
+_WITHOUT_RUNTIME: dict[str, Any] = {"_nrt": False}
 kernel: Callable[[Any], Any] = numba.njit(**_OPTIONS)
 # For loops that allocate nothing. Without numba's runtime, passing an array costs no atomic reference count.
-lean_kernel: Callable[[Any], Any] = numba.njit(**_OPTIONS | {"_nrt": False})
+lean_kernel: Callable[[Any], Any] = numba.njit(**_OPTIONS, **_WITHOUT_RUNTIME)
 # A lean kernel cannot return a slice, but it can have the slicing copied into it.
 inlined: Callable[[Any], Any] = numba.njit(inline="always")
 

@@ -11,7 +11,16 @@ from musiclink.matching.survey import Survey
 
 CONTEXT_FEATURES = (
     *ACT_FEATURES,
-    *("screen", "screen_margin", "title_margin", "name_margin", "tie_margin", "contained_margin", "bm25_share"),
+    *(
+        "screen",
+        "screen_margin",
+        "title_margin",
+        "clean_margin",
+        "name_margin",
+        "tie_margin",
+        "contained_margin",
+        "bm25_share",
+    ),
     *("works_titled", "title_rivals", "acts_singing", "work_surely_linked", "act_titles", "act_held_share"),
     *("coverage", "named_share", "namesake_share", "title_odds"),
 )
@@ -23,20 +32,22 @@ NAME_IN_COMMON = 6.0
 # A title whose words' rarities add up to this is seldom shared by two works.
 DISTINCTIVE = 18.0
 # A log too small to tell is taken to be mostly other people's works, by their original acts.
-PRIOR_TITLES, PRIOR_COVERAGE, PRIOR_NAMED_SHARE, PRIOR_NAMESAKE_SHARE = 20, 0.1, 0.8, 0.3
+PRIOR_TITLES, PRIOR_COVERAGE, PRIOR_NAMED_SHARE, PRIOR_NAMESAKE_SHARE = 10, 0.1, 0.8, 0.3
 RARITY_BANDS = (10, 14, 19)
 
 same_title = pl.col("title_ratio") == 1
+held = same_title | (pl.col("contained_rarity") > DISTINCTIVE * 2 / 3)
 named = pl.col("name_evidence") >= NAME_IN_COMMON
 
 
 def with_context(pairs: pl.DataFrame, survey: Survey) -> pl.DataFrame:
     """Adds CONTEXT_FEATURES to pairs that have their own features and a `screen` score."""
     pairs = pairs.with_columns(
-        screen_margin=_margin("screen", alone=-10),
-        title_margin=_margin("title_ratio"),
-        name_margin=_margin("name_evidence"),
-        contained_margin=_margin("contained_rarity"),
+        screen_margin=_margin(pairs, "screen", alone=-10),
+        title_margin=_margin(pairs, "title_ratio"),
+        clean_margin=_margin(pairs, "clean_ratio"),
+        name_margin=_margin(pairs, "name_evidence"),
+        contained_margin=_margin(pairs, "contained_rarity"),
         title_rivals=same_title.sum().over("recording") - same_title,
     ).with_columns(
         sure=(pl.col("screen") > SURE_LOG_ODDS) & (pl.col("screen_margin") >= 0) & named,
@@ -48,7 +59,7 @@ def with_context(pairs: pl.DataFrame, survey: Survey) -> pl.DataFrame:
     credits = survey.credits(np.union1d(acts_works, pairs["work"].to_numpy()))
     pairs = pairs.hstack(act_features(pairs, survey.songs, survey.acts, survey.writers, credits))
 
-    verdicts = pairs.group_by("recording").agg(held=same_title.any(), named=(same_title & named).any())
+    verdicts = pairs.group_by("recording").agg(held=held.any(), named=(held & named).any())
     recordings = survey.songs.join(verdicts, on="recording", how="left").fill_null(False)
     coverage, named_share = _coverage(recordings)
     namesake_share = _namesake_share()
@@ -56,7 +67,7 @@ def with_context(pairs: pl.DataFrame, survey: Survey) -> pl.DataFrame:
         _repertoire(recordings, survey.acts), on="recording", how="left", maintain_order="left"
     ).with_columns(
         pl.col("acts_singing", "act_titles", "act_held_share").fill_null(0),
-        tie_margin=_margin("tie_strength"),
+        tie_margin=_margin(pairs, "tie_strength"),
         work_surely_linked=(pl.col("sure").sum().over("work") - pl.col("sure")) > 0,
         coverage=coverage,
         named_share=named_share,
@@ -70,17 +81,18 @@ def _namesake_share() -> pl.Expr:
     """Of the log's titles that are about as rare as this one and in the catalogue, the share that it holds twice."""
     band = pl.sum_horizontal(pl.col("title_surprisal") > edge for edge in RARITY_BANDS)
     once = same_title & pl.struct("title_key", same_title).is_first_distinct()
-    held, twice = once.sum().over(band), (once & (pl.col("works_titled") > 1)).sum().over(band)
-    return (twice + PRIOR_TITLES * PRIOR_NAMESAKE_SHARE) / (held + PRIOR_TITLES)
+    titles, twice = once.sum().over(band), (once & (pl.col("works_titled") > 1)).sum().over(band)
+    return (twice + PRIOR_TITLES * PRIOR_NAMESAKE_SHARE) / (titles + PRIOR_TITLES)
 
 
-def _margin(feature: str, alone: float = 0) -> pl.Expr:
-    """The lead over the best other candidate of the same recording."""
-    value = pl.col(feature)
-    best = value.max().over("recording")
-    leads_alone = (value == best) & ((value == best).sum().over("recording") == 1)
-    runner_up = pl.when(value < best).then(value).max().over("recording").fill_null(alone)
-    return value - pl.when(leads_alone).then(runner_up).otherwise(best)
+def _margin(pairs: pl.DataFrame, feature: str, alone: float = 0) -> pl.Series:
+    """The lead over the best other candidate of the same recording. Pairs are in order of recording."""
+    values, groups = pairs[feature].to_numpy(), pairs["recording"].rle_id().to_numpy()
+    starts = np.unique(groups, return_index=True)[1]
+    best = np.maximum.reduceat(values, starts)[groups]
+    leads_alone = (values == best) & (np.add.reduceat(values == best, starts)[groups] == 1)
+    runner_up = np.maximum.reduceat(np.where(leads_alone, alone, values), starts)[groups]
+    return pl.Series(values - runner_up)
 
 
 def _coverage(recordings: pl.DataFrame) -> tuple[float, float]:

@@ -29,7 +29,7 @@ NAME_FEATURES = (
 SAME_PERSON = 0.65
 LIKE_NAMES = 0.9
 INITIAL_EVIDENCE = 2.0
-ACRONYM_EVIDENCE = 7.0
+ACRONYM_EVIDENCE = 3.0  # for each letter
 
 
 @lean_kernel
@@ -133,7 +133,7 @@ def _person_match(a: Phrases, name: int, b: Phrases, other: int, masks: np.ndarr
         if ratio >= max(LIKE_NAMES, similarity):
             return ratio, min(rarity_of(a, name), rarity_of(b, other))
     if (words == 1 and _is_acronym(a, first, b, other)) or (other_words == 1 and _is_acronym(b, other_first, a, name)):
-        return 0.9, ACRONYM_EVIDENCE
+        return 1.0, ACRONYM_EVIDENCE * max(words, other_words)
     return similarity, evidence
 
 

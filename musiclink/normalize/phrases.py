@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from musiclink.compiled import kernel, lean_kernel
+from musiclink.compiled import lean_kernel
 from musiclink.hashing import EMPTY, SEED, build_table, extend, finish, hash_letters, slot_of
 
 # What a byte does. In the text, a byte from 1 to 7 opens a phrase of that kind.
@@ -18,6 +18,7 @@ SPACE, LETTER, DIGIT, SILENT, DOT, PHRASE_END, ROW_END = range(7)
 LAST_KIND = 7
 ENDS_PHRASE = -1
 DIGIT_SHAPE = 1 << 26
+SHAPES = np.array([1 << (sign - 97) if 97 <= sign <= 122 else DIGIT_SHAPE for sign in range(256)], np.int32)
 KEY_SEED = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -26,7 +27,7 @@ class Phrases(NamedTuple):
     phrase_starts: np.ndarray  # into the words
     kinds: np.ndarray
     keys: np.ndarray  # a hash that equal phrases share
-    literals: np.ndarray  # a hash of the letters as typed, before spellings were unified
+    literals: np.ndarray  # a hash of the words as typed, before spellings were unified
     word_starts: np.ndarray  # into the letters
     words: np.ndarray  # hashes
     shapes: np.ndarray  # a bit for each letter that the word holds
@@ -84,7 +85,23 @@ def make_dialect(
 def split(texts: pl.Series, dialect: Dialect) -> Phrases:
     """One row per text. Within a row, a phrase that repeats an earlier one is left out."""
     joined = texts.str.join("\n").cast(pl.Binary).item() + b"\n" if len(texts) else b""
-    return Phrases._make([*_split(np.frombuffer(joined, np.uint8), len(texts), dialect), np.empty(0, np.float32)])
+    # Sized for the worst case; pages that are never written cost nothing.
+    most = len(joined) + 1
+    room = Phrases(
+        row_starts=np.zeros(len(texts) + 1, np.int32),
+        phrase_starts=np.empty(most, np.int32),
+        kinds=np.empty(most, np.uint8),
+        keys=np.empty(most, np.uint64),
+        literals=np.empty(most, np.uint64),
+        word_starts=np.empty(most, np.int32),
+        words=np.empty(most, np.uint64),
+        shapes=np.empty(most, np.int32),
+        letters=np.empty(most * max(1, int(dialect.spelling_lengths.max())), np.uint8),
+        rarities=np.empty(0, np.float32),
+    )
+    phrases, words = _split(np.frombuffer(joined, np.uint8), dialect, room)
+    lengths = (None, phrases + 1, phrases, phrases, phrases, words + 1, words, words, room.word_starts[words], None)
+    return Phrases._make(array[:length] for array, length in zip(room, lengths, strict=True))
 
 
 def phrase_table(phrases: Phrases) -> pl.DataFrame:
@@ -105,16 +122,11 @@ def _bytes(text: str) -> np.ndarray:
     return np.frombuffer(bytearray(text.encode()), np.uint8)
 
 
-@kernel
-def _split(text: np.ndarray, row_count: int, dialect: Dialect) -> tuple[np.ndarray, ...]:
+@lean_kernel
+def _split(text: np.ndarray, dialect: Dialect, room: Phrases) -> tuple[int, int]:
+    """Fills `room`, and returns how many phrases and words there are."""
     roles, special = dialect.roles, dialect.special
-    # Sized for the worst case; pages that are never written cost nothing.
-    most = len(text) + 1
-    row_starts = np.zeros(row_count + 1, np.int32)
-    phrase_starts, word_starts = np.empty(most, np.int32), np.empty(most, np.int32)
-    keys, literals, words = np.empty(most, np.uint64), np.empty(most, np.uint64), np.empty(most, np.uint64)
-    kinds, shapes = np.empty(most, np.uint8), np.empty(most, np.int32)
-    letters = np.empty(most * max(1, dialect.spelling_lengths.max()), np.uint8)
+    row_starts, phrase_starts, kinds, keys, literals, word_starts, words, shapes, letters, _ = room
     phrase_starts[0] = word_starts[0] = 0
     row = phrase = word = at = dropped_length = 0
     kind, literal = 1, SEED
@@ -123,18 +135,16 @@ def _split(text: np.ndarray, row_count: int, dialect: Dialect) -> tuple[np.ndarr
         role = roles[text[at]]
         if role in (LETTER, DIGIT):
             start = word_starts[word]
-            at, stop = _read_word(text, at, roles, letters, start)
-            for letter in range(start, stop):
-                literal = extend(literal, letters[letter])
-            hashed = hash_letters(SEED, letters, start, stop)
+            at, stop, hashed, shape = _read_word(text, at, roles, letters, start)
+            literal = extend(literal, hashed)
             slot = slot_of(special, hashed)
             length = stop - start if special[slot] == EMPTY else dialect.spelling_lengths[slot]
             if length > 0:
                 if special[slot] != EMPTY:
                     for letter in range(length):
                         letters[start + letter] = dialect.spellings[dialect.spelling_starts[slot] + letter]
-                    hashed = hash_letters(SEED, letters, start, start + length)
-                words[word], word_starts[word + 1] = hashed, start + length
+                    hashed, shape = _describe(letters, start, start + length)
+                words[word], shapes[word], word_starts[word + 1] = hashed, shape, start + length
                 word += 1
                 continue
             dropped_length = stop - start
@@ -151,7 +161,7 @@ def _split(text: np.ndarray, row_count: int, dialect: Dialect) -> tuple[np.ndarr
         if word == first and dropped_length and phrase == row_starts[row]:
             # "The The" and "X" are names: where nothing else is left, the dropped word stays.
             word_starts[word + 1] = word_starts[word] + dropped_length
-            words[word] = hash_letters(SEED, letters, word_starts[word], word_starts[word + 1])
+            words[word], shapes[word] = _describe(letters, word_starts[word], word_starts[word + 1])
             word += 1
         if word > first:
             key = _key(words, word_starts, letters, first, word, dialect.any_order)
@@ -169,39 +179,36 @@ def _split(text: np.ndarray, row_count: int, dialect: Dialect) -> tuple[np.ndarr
             row += 1
             row_starts[row], kind = phrase, 1
 
-    for index in range(word):
-        shape = 0
-        for letter in range(word_starts[index], word_starts[index + 1]):
-            shape |= 1 << (letters[letter] - 97) if 97 <= letters[letter] <= 122 else DIGIT_SHAPE
-        shapes[index] = shape
-    return (
-        row_starts,
-        phrase_starts[: phrase + 1],
-        kinds[:phrase],
-        keys[:phrase],
-        literals[:phrase],
-        word_starts[: word + 1],
-        words[:word],
-        shapes[:word],
-        letters[: word_starts[word]],
-    )
+    return phrase, word
 
 
 @lean_kernel
-def _read_word(text: np.ndarray, at: int, roles: np.ndarray, letters: np.ndarray, stop: int) -> tuple[int, int]:
-    """Copies a run of letters or of digits. "T.K.O." is one word; "A.Graham" is two."""
-    role, run = roles[text[at]], 0
+def _read_word(
+    text: np.ndarray, at: int, roles: np.ndarray, letters: np.ndarray, stop: int
+) -> tuple[int, int, np.uint64, int]:
+    """Copies a run of letters or of digits, and describes it on the way. "T.K.O." is one word; "A.Graham" is two."""
+    role, run, state, shape = roles[text[at]], 0, SEED, 0
     while True:
-        here = roles[text[at]]
-        if here == role:
-            letters[stop] = text[at]
+        sign = text[np.uint64(at)]
+        if roles[sign] == role:
+            letters[np.uint64(stop)] = sign
+            state, shape = extend(state, sign), shape | SHAPES[sign]
             stop += 1
             run += 1
-        elif here == DOT and role == LETTER and run == 1 and roles[text[at + 1]] == LETTER != roles[text[at + 2]]:
+        elif roles[sign] == DOT and run == 1 and role == roles[text[at + 1]] == LETTER != roles[text[at + 2]]:
             run = 0
-        elif here != SILENT:
-            return at, stop
+        elif roles[sign] != SILENT:
+            return at, stop, finish(state), shape
         at += 1
+
+
+@lean_kernel
+def _describe(letters: np.ndarray, start: int, stop: int) -> tuple[np.uint64, int]:
+    """A word's hash and shape."""
+    shape = 0
+    for at in range(start, stop):
+        shape |= SHAPES[letters[at]]
+    return hash_letters(SEED, letters, start, stop), shape
 
 
 @lean_kernel

@@ -40,7 +40,7 @@ def _to_ascii(texts: pl.Series) -> pl.Series:
 def _repair(texts: pl.Series) -> pl.Series:
     import ftfy  # slow to import, and most files never need it
 
-    return pl.Series([ftfy.fix_encoding(html.unescape(text)) for text in texts], dtype=pl.String)
+    return texts.replace({text: ftfy.fix_encoding(html.unescape(text)) for text in texts.unique()})
 
 
 def _spell(sign: str) -> str:

@@ -43,6 +43,7 @@ class TitleReader:
                 rf"{text}\b{any_of(notes['anywhere'])}\b{text}",
             ]
         )
+        self.bracketed_note = rf" *\( *(?:{self.note}|{any_of(notes['in_brackets'])}) *(?:\)|$)"
         self.bare_note = rf"(?:[ ,\t-]+{any_of(notes['bare'])})+ *"
         self.file_ending = rf"\.{any_of(notes['file_endings'])}$"
         self.may_be_noisy = any_of(
@@ -169,9 +170,8 @@ class TitleReader:
         return rewrite(_round_brackets(title).str.replace(self.file_ending, ""), self.rules["rewrites"])
 
     def _without_notes(self, title: pl.Expr) -> pl.Expr:
-        bracketed = rf" *\( *{self.note} *(?:\)|$)"
         # Twice, for a note within a note.
-        title = title.str.replace_all(bracketed, "").str.replace_all(bracketed, "")
+        title = title.str.replace_all(self.bracketed_note, "").str.replace_all(self.bracketed_note, "")
         title = title.str.replace_all(DASH, "\t").str.replace_all(rf"{self.bare_note}(?<after>\t|\(|$)", " $after")
         return title.str.replace_all(rf"(?:\t *{self.note} *)+(?<after>\t|\(|$)", "$after").str.strip_chars()
 

@@ -37,6 +37,7 @@ class Augmenter:
         ):
             yield self.resized(everything, rows, answers, others)
         yield self.spoiled(self.resized(everything, rows=0.5, answers=0.15, others=0.1))
+        yield self.spoiled(self.resized(jobs[0], rows=1, answers=0.6, others=0.05))
         yield self.resized(jobs[-1], rows=0.5, answers=0.15, others=0.15)
         for rows, factor in ((0.3, 6), (0.5, 40)):
             yield self.padded(self.resized(everything, rows, 1, 1), factor * len(everything.works))
@@ -62,8 +63,8 @@ class Augmenter:
         yield job
         for answers in (0.8, 0.6, 0.5, 0.2):
             yield self.resized(job, 1, answers, answers)
-        for rows in (0.6, 0.6, 0.03, 0.03, 0.03):
-            yield self._each(self.resized(job, rows, 0.7, 0.7), "composers", self._move_composer)
+        for rows in (1, 1, 0.6, 0.03, 0.03, 0.03):
+            yield self._each(self.resized(job, rows, 0.7, 0.7), "restyled", self._restyle_movement)
 
     def resized(self, job: Job, rows: float, answers: float, others: float) -> Job:
         """Keeps those shares of the log, of the works that it uses, and of the other works."""
@@ -143,7 +144,7 @@ class Augmenter:
         return self._each(job, "uploaded", upload)
 
     def spoiled(self, job: Job) -> Job:
-        """Each row gets one kind of noise. Some get a sibling work, or become one, with another number."""
+        """Each row gets one kind of noise. Some get a sibling work, or become one, with a number or a subtitle."""
         works = {work["work_id"]: work for work in job.works.iter_rows(named=True)}
         rng = self.rng
 
@@ -168,33 +169,32 @@ class Augmenter:
                     "artist": rng.choice((stranger, stranger, None)),
                     "writers": noise.respelled_credit(row["writers"], rng),
                 }
-            if kind > 0.94 and row["answer"] and title.replace(" ", "").isalpha():
-                return sequel(row, title)
+            if kind > 0.92 and row["answer"] and title.replace(" ", "").isalpha():
+                return with_sibling(row, title)
             return row
 
-        def sequel(row: Row, title: str) -> Row:
-            numbered = title + noise.filled(rng.choice(noise.SEQUELS), rng)
-            numbered = numbered if rng.random() < 0.8 else f"{rng.randint(2, 99)} {title}"
-            if rng.random() < 0.5:
+        def with_sibling(row: Row, title: str) -> Row:
+            sibling = title + noise.filled(rng.choice(noise.SEQUELS), rng)
+            sibling = sibling if rng.random() < 0.8 else f"{rng.randint(2, 99)} {title}"
+            if rng.random() < 0.3:
+                sibling = f"{title} ({self.titles['title'][rng.randrange(len(self.titles))]})"
+            elif rng.random() < 0.5:
                 # Part 1 is often the song itself, so it is no safe negative.
-                return row if "1" in numbered[-3:] else row | {"title": numbered, "answer": None, "tolerated": []}
-            works[numbered] = works[row["answer"]] | {"work_id": numbered, "title": numbered}
-            return row if rng.random() < 0.5 else row | {"title": numbered, "answer": numbered, "tolerated": []}
+                return row if "1" in sibling[-3:] else row | {"title": sibling, "answer": None, "tolerated": []}
+            works[sibling] = works[row["answer"]] | {"work_id": sibling, "title": sibling}
+            return row if rng.random() < 0.5 else row | {"title": sibling, "answer": sibling, "tolerated": []}
 
         spoiled = self._each(job, "spoiled", spoil)
         return replace(spoiled, works=pl.DataFrame(list(works.values()), dict.fromkeys(WORK_COLUMNS, pl.String)))
 
-    def _move_composer(self, row: Row) -> Row:
-        composer = row["writers"] or ""
-        return row | self.rng.choice(
-            (
-                {"writers": noise.respelled(composer, self.rng)},
-                {"writers": noise.respelled(composer, self.rng)},
-                {"writers": None, "artist": f"{composer}, {row['artist']}"},
-                {"writers": None, "title": f"{composer.rpartition(' ')[2]}: {row['title']}"},
-                {"writers": None},
-            )
+    def _restyle_movement(self, row: Row) -> Row:
+        title, composer = noise.restyled(row["title"] or "", self.rng), row["writers"] or ""
+        writers = self.rng.choice(
+            (composer, noise.respelled(composer, self.rng), noise.respelled(composer, self.rng), None)
         )
+        titled = f"{composer.rpartition(' ')[2]}: {title}" if self.rng.random() < 0.3 else title
+        artist = f"{composer}, {row['artist']}" if self.rng.random() < 0.15 else row["artist"]
+        return row | {"title": titled, "artist": artist, "writers": writers}
 
     def _each(self, job: Job, name: str, change: Callable[[Row], Row]) -> Job:
         recordings = (

@@ -14,7 +14,7 @@ RISING = (
     *("title_ratio", "same_letters", "same_raw", "clean_ratio", "best_shared", "clean_shared", "contained_rarity"),
     *("marks_agreeing", "hints_agreeing", "screen", "screen_margin", "title_margin", "name_margin", "tie_margin"),
     *("tie_songs", "tie_total", "tie_share", "tie_strength", "song_tie_share", "act_linked_here", "coverage"),
-    *("echo_songs", "echo_weight", "title_odds", "title_surprisal", "work_title_rarity"),
+    *("clean_margin", "echo_songs", "echo_weight", "title_odds", "title_surprisal", "work_title_rarity"),
 )
 RISING_ENDINGS = ("_similarity", "_evidence", "_recording_share", "_work_share")
 FALLING = (

@@ -13,7 +13,7 @@ from musiclink.normalize import Normalizer
 from musiclink.normalize.phrases import phrase_table
 from musiclink.records import LIST_SEPARATOR, TEXT_COLUMNS
 
-HELD_OUT_FOLDS = 5
+FOLDS = 5
 
 
 @dataclass(frozen=True)
@@ -21,7 +21,7 @@ class Job:
     """A log with its answers, and its catalogue.
 
     `recordings` has the TEXT_COLUMNS; `answer`, a work id or null; `tolerated`, a list of ids that count neither way;
-    and `held_out`, true for the rows that are kept from the trees and the transformer to calibrate them.
+    and `fold`, which keeps a work's rows together when some are held out.
     """
 
     name: str
@@ -44,11 +44,12 @@ class Job:
         forms = phrase_table(
             normalizer.titles.forms(normalizer.titles.fold(titles["title_right"].fill_null(titles["title"])))
         )
-        held_out = forms.unique("row", keep="first").filter(pl.col("key") // 2 % HELD_OUT_FOLDS == 0)["row"]
-        return cls(name, recordings.with_columns(held_out=pl.int_range(pl.len()).is_in(held_out.implode())), works)
+        clean = forms.unique("row", keep="first")
+        folds = pl.zeros(len(recordings), pl.UInt64, eager=True).scatter(clean["row"], clean["key"] // 2 % FOLDS)
+        return cls(name, recordings.with_columns(fold=folds), works)
 
     def labelled(self, normalizer: Normalizer, rarity: Rarity) -> Survey:
-        """The survey, its pairs with `label` (null for a tolerated work) and `held_out`."""
+        """The survey, its pairs with `label` (null for a tolerated work) and `fold`."""
         recordings = self.recordings.unique(TEXT_COLUMNS, keep="first", maintain_order=True)
         catalogue = Catalogue.of(self.works, normalizer)
         found = survey(recordings, catalogue, normalizer, rarity)
@@ -57,4 +58,4 @@ class Job:
         )
         work = pl.col("work_id")
         label = pl.when(work == pl.col("answer")).then(True).when(~work.is_in(pl.col("tolerated"))).then(False)
-        return replace(found, pairs=found.pairs.hstack(answers.select("held_out", label=label)))
+        return replace(found, pairs=found.pairs.hstack(answers.select("fold", label=label)))

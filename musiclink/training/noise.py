@@ -41,6 +41,20 @@ UPLOAD_TAILS = (
 )
 PLACES = ("Paris", "the Royal Theatre", "Montreux", "Studio 4", "Summer Nights", "Tokyo Dome", "TV Show", "Vinyl Rip")
 SEQUELS = (" Part {n}", ", Pt. {n}", " (Part {n})", " {n}", " No. {n}", " Vol. {n}", " II", " III")
+# What one edition of a classical title says and another leaves out, or says otherwise.
+RESTYLINGS = (
+    (r" in [A-G]([ -](sharp|flat))?( (major|minor))?\b", ""),
+    (r" major\b", ""),
+    (r"^(piano|keyboard|\d+) ", ""),
+    (r"^(?=sonata|suite|partita)", "Piano "),
+    (r' ?"[^"]*"', ""),
+    (r": ", " - "),
+    (r"\b(op|no|k|d)\. ", r"\1."),
+    (r"(: [ivx\d]+\. \w+).*", r"\1"),
+    (r": ii\.", ": 2."),
+    (r": iii\.", ": 3."),
+    (r" no\. ?\d+(?=.*\b(k|d|bwv)\b)", ""),
+)
 SOUND_ALIKES = (("ch", "sch"), ("v", "w"), ("y", "i"), ("i", "y"), ("ph", "f"), ("c", "k"), ("ll", "l"), ("s", "z"))
 
 
@@ -53,6 +67,12 @@ def typo(text: str, rng: random.Random) -> str:
     return rng.choice(
         (before + after, before + letter + after, before + here + here + after, before + after[0] + here + after[1:])
     )
+
+
+def restyled(title: str, rng: random.Random) -> str:
+    for pattern, replacement in rng.sample(RESTYLINGS, rng.randint(1, 6)):
+        title = re.sub(pattern, replacement, title, flags=re.IGNORECASE)
+    return title
 
 
 def respelled(name: str, rng: random.Random) -> str:

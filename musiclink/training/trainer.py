@@ -20,14 +20,16 @@ from musiclink.normalize import Normalizer
 from musiclink.progress import Progress, silent
 from musiclink.training.boosting import fit_trees
 from musiclink.training.finetune import Recipe, finetune
-from musiclink.training.jobs import Job
+from musiclink.training.jobs import FOLDS, Job
 
 # The transformer's diet: pairs that the trees doubt or get wrong, plain matches, and any other candidates.
 DOUBTFUL_SHARE, MATCH_SHARE = 0.5, 0.2
 CALIBRATION_PAIRS = 8000
 
-for_training = pl.col("label").is_not_null() & ~pl.col("held_out")
-for_calibration = pl.col("label").is_not_null() & pl.col("held_out")
+labelled = pl.col("label").is_not_null()
+# One fold is kept from the transformer, to calibrate it. The trees are quick enough to hold out each fold in turn.
+for_finetuning = labelled & (pl.col("fold") > 0)
+for_calibration = labelled & (pl.col("fold") == 0)
 
 
 def train(
@@ -48,12 +50,13 @@ def train(
         progress("Comparing candidates", len(surveys), None)
 
     progress("Fitting the trees", 0, None)
-    screen = fit_trees(_pooled(surveys, for_training), PAIR_FEATURES, trees=60, depth=6, rate=0.25)
+    screen = fit_trees(_pooled(surveys, labelled), PAIR_FEATURES, trees=60, depth=6, rate=0.25)
     surveys = [
         replace(survey, pairs=survey.pairs.with_columns(screen=screen.log_odds(survey.pairs))) for survey in surveys
     ]
     alive = [replace(survey, pairs=with_context(survey.pairs.filter(is_alive), survey)) for survey in surveys]
-    trees = _fit_in_context(_pooled(alive, for_training))
+    trees = _fit_in_context(_pooled(alive, labelled))
+    alive = _scored_out_of_fold(alive)
 
     calibration: Calibration = {}
     with MODEL.writing(folder, calibration=calibration) as draft:
@@ -66,12 +69,9 @@ def train(
             for name in (NETWORK_FILE, TOKENIZER_FILE):
                 shutil.copyfile(transformer / name, draft / name)
         progress("Calibrating", 0, None)
-        scored = [
-            replace(survey, pairs=survey.pairs.with_columns(trees=trees.log_odds(survey.pairs))) for survey in alive
-        ]
         reader = Transformer(draft)
-        calibration["features"] = fit_logistic(_pooled(scored, for_calibration), ["trees"])
-        calibration["cascade"] = fit_logistic(_read(scored, for_calibration & in_doubt(), reader), ["trees", *OUTPUTS])
+        calibration["features"] = fit_logistic(_pooled(alive, labelled), ["trees"])
+        calibration["cascade"] = fit_logistic(_read(alive, for_calibration & in_doubt(), reader), ["trees", *OUTPUTS])
         calibration["transformer"] = fit_logistic(_read(surveys, for_calibration, reader), ["alone"])
 
 
@@ -89,6 +89,18 @@ def fit_logistic(pairs: pl.DataFrame, scores: Sequence[str]) -> dict[str, float]
 
 def _fit_in_context(pairs: pl.DataFrame) -> Trees:
     return fit_trees(pairs, PAIR_FEATURES + CONTEXT_FEATURES, trees=300, depth=6, rate=0.07)
+
+
+def _scored_out_of_fold(surveys: Sequence[Survey]) -> list[Survey]:
+    """Adds `trees`: each pair's score by trees that never saw its work, which is how they will do on a user's log."""
+    without = [_fit_in_context(_pooled(surveys, labelled & (pl.col("fold") != fold))) for fold in range(FOLDS)]
+
+    def scored(pairs: pl.DataFrame) -> pl.DataFrame:
+        return pairs.with_columns(
+            trees=np.choose(pairs["fold"].cast(pl.Int64), [trees.log_odds(pairs) for trees in without])
+        )
+
+    return [replace(survey, pairs=scored(survey.pairs)) for survey in surveys]
 
 
 def _pooled(surveys: Sequence[Survey], wanted: pl.Expr) -> pl.DataFrame:
@@ -113,20 +125,14 @@ def _read(surveys: Sequence[Survey], wanted: pl.Expr, transformer: Transformer) 
 
 
 def _examples(surveys: Sequence[Survey], alive: Sequence[Survey], recipe: Recipe) -> pl.DataFrame:
-    # The transformer learns to correct the trees, so it must see them as they do on titles that they never saw.
-    pairs = _with_texts(alive, for_training)
-    halves = pairs.group_by(pl.col("title_key") // 16 % 2, maintain_order=True)
-    one, other = (half for _, half in halves)
-    pairs = pl.concat(
-        half.with_columns(trees=_fit_in_context(rest).log_odds(half)) for half, rest in ((one, other), (other, one))
-    )
+    pairs = _with_texts(alive, for_finetuning)
     # Sampled by the score alone, never by the label, so that what is left to correct is not an effect of the sampling.
     diets = (
         (pairs.filter(pl.col("trees").is_between(-2.5, 4.5)), DOUBTFUL_SHARE),
         (pairs.filter(pl.col("trees") > 4.5), MATCH_SHARE),
         (pairs.filter(pl.col("trees") < -2.5), (1 - DOUBTFUL_SHARE - MATCH_SHARE) / 2),
         (
-            _with_texts(surveys, for_training & ~is_alive, recipe.pairs).with_columns(trees=None),
+            _with_texts(surveys, for_finetuning & ~is_alive, recipe.pairs).with_columns(trees=None),
             (1 - DOUBTFUL_SHARE - MATCH_SHARE) / 2,
         ),
     )
