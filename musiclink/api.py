@@ -17,6 +17,10 @@ from musiclink.normalize import Normalizer
 from musiclink.normalize.rules import load_rules
 from musiclink.progress import Progress, silent
 from musiclink.records import MATCH_COLUMNS
+from musiclink.review.precedents import Precedents
+from musiclink.review.rulings import keyed, settled_aliases
+from musiclink.review.store import DecisionStore
+from musiclink.review.works import WorkFinder
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,6 +32,7 @@ class Settings:
     model: str | Path | None = None
     rules: str | Path | None = None
     aliases: Any = None
+    decisions: str | Path | None = None
     sender_ids: str | None = None
     usage_options: ReadOptions = DEFAULTS
     catalogue_options: ReadOptions = DEFAULTS
@@ -64,7 +69,7 @@ def run_link(usage: Any, catalogue: Any, settings: Settings, progress: Progress 
     log = read_usage(usage, settings.usage_options)
     progress("Reading the log", 1, 1)
     linker = open_linker(catalogue, settings, progress, log)
-    return Run(log, linker, linker.match(log.fields, progress).for_lines(log.fields))
+    return Run(log, linker, linker.match_lines(log, progress))
 
 
 def open_linker(catalogue: Any, settings: Settings, progress: Progress = silent, log: UsageLog | None = None) -> Linker:
@@ -75,7 +80,8 @@ def open_linker(catalogue: Any, settings: Settings, progress: Progress = silent,
         if isinstance(catalogue, Catalogue) and not settings.rules
         else load_rules(settings.rules)
     )
-    normalizer = Normalizer(rules, _aliases(settings.aliases))
+    history = _history(settings.decisions)
+    normalizer = Normalizer(rules, _aliases(settings.aliases, history))
     progress("Opening the catalogue", 0, None)
     if not is_indexed(catalogue):
         catalogue = read_catalogue(catalogue, settings.catalogue_options)
@@ -83,12 +89,28 @@ def open_linker(catalogue: Any, settings: Settings, progress: Progress = silent,
             check_not_swapped(log, catalogue)
     catalogue = Catalogue.open(catalogue, normalizer=normalizer)
     progress("Opening the catalogue", 1, 1)
-    return Linker(catalogue, normalizer, model, settings.matcher, settings.precision, settings.sender_ids)
+    precedents = None
+    if settings.decisions is not None and history is not None:
+        precedents = Precedents(Path(settings.decisions), keyed(history, normalizer), WorkFinder(catalogue, normalizer))
+    return Linker(catalogue, normalizer, model, settings.matcher, settings.precision, settings.sender_ids, precedents)
 
 
-def _aliases(source: Any) -> pl.DataFrame | None:
-    if source is None:
+def _history(path: str | Path | None) -> pl.DataFrame | None:
+    if path is None:
         return None
+    # Were a mistyped name to start an empty store, the run would quietly ignore every decision.
+    with DecisionStore(path, create=False) as store:
+        return store.history()
+
+
+def _aliases(source: Any, history: pl.DataFrame | None) -> pl.DataFrame | None:
+    tables = [] if source is None else [_alias_table(source)]
+    if history is not None and not (decided := settled_aliases(history)).is_empty():
+        tables.append(decided)
+    return pl.concat(tables) if tables else None
+
+
+def _alias_table(source: Any) -> pl.DataFrame:
     table = read_table(source).rename(lambda name: name.strip().lower())
     if not {"name", "alias"} <= set(table.columns):
         raise InputError(

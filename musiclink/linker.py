@@ -6,8 +6,9 @@ import polars as pl
 
 from musiclink.catalogue import Catalogue
 from musiclink.errors import InputError
+from musiclink.formats import UsageLog
 from musiclink.matching.claims import claims_of, with_claims
-from musiclink.matching.decision import PRECISION, decide
+from musiclink.matching.decision import PRECISION
 from musiclink.matching.matchers import MATCHERS
 from musiclink.matching.medleys import medley_verdicts, with_parts
 from musiclink.matching.model import Model
@@ -16,6 +17,8 @@ from musiclink.matching.verdicts import text_verdicts
 from musiclink.normalize import Normalizer
 from musiclink.progress import Progress, silent
 from musiclink.records import BY_FEATURES, LINKED, LIST_SEPARATOR, MATCH_COLUMNS, RECORDING_COLUMNS, TEXT_COLUMNS
+from musiclink.review.precedents import Orders, Precedents
+from musiclink.review.reversals import reversal_verdicts
 
 
 @dataclass(frozen=True)
@@ -38,6 +41,7 @@ class Linker:
     matcher: str = "cascade"
     precision: float = PRECISION
     sender_ids: str | None = None  # whose numbers the log's `sender_work_id` are
+    precedents: Precedents | None = None
 
     def __post_init__(self) -> None:
         if self.matcher not in MATCHERS:
@@ -45,15 +49,27 @@ class Linker:
         if not 0 < self.precision <= 1:
             raise InputError(f"The precision is a share, such as 0.99; {self.precision} is not.")
 
+    def match_lines(self, log: UsageLog, progress: Progress = silent) -> pl.DataFrame:
+        """MATCH_COLUMNS for each line: its recording's match, unless the line reverses a payment."""
+        matches = self.match(log.fields, progress).for_lines(log.fields)
+        reversals = reversal_verdicts(log, self.precedents) if self.precedents else None
+        if reversals is None:
+            return matches
+        reversals = self._written_out(reversals).select("row", *MATCH_COLUMNS)
+        return matches.with_row_index("row").update(reversals, on="row", include_nulls=True).drop("row")
+
     def match(self, fields: pl.DataFrame, progress: Progress = silent) -> Matches:
         """`fields` has RECORDING_COLUMNS. Each distinct text is matched once, and sorted first, so no order matters."""
         catalogue, matcher = self.catalogue, MATCHERS[self.matcher](self.model)
         recordings = fields.select(RECORDING_COLUMNS).unique().sort(RECORDING_COLUMNS).with_row_index("row")
-        recordings = recordings.with_columns(recording=pl.struct(TEXT_COLUMNS).rle_id().cast(pl.UInt32))
+        orders = self.precedents.orders(recordings) if self.precedents else Orders.none(recordings)
+        recordings = recordings.with_columns(ruling=orders.rulings).with_columns(
+            recording=pl.struct(*TEXT_COLUMNS, "ruling").rle_id().cast(pl.UInt32)
+        )
         texts, parts = with_parts(
             recordings.filter(pl.col("recording").is_first_distinct())[TEXT_COLUMNS], self.normalizer
         )
-        claims = claims_of(recordings, catalogue, self.sender_ids)
+        claims = orders.allowed(claims_of(recordings, catalogue, self.sender_ids), recordings, parts)
 
         found = survey(
             texts,
@@ -64,13 +80,15 @@ class Linker:
             identified=claims,
             progress=progress,
         )
-        pairs = matcher.judge(found, progress)
+        # Judged first, so that a candidate looks no surer for having lost a rival.
+        pairs = orders.allowed(matcher.judge(found, progress), recordings, parts)
 
         verdicts = medley_verdicts(text_verdicts(pairs, found), parts)
         verdicts = recordings.join(verdicts, on="recording", how="left")
         verdicts = with_claims(verdicts, claims, pairs, catalogue)
         verdicts = verdicts.with_columns(has_title=pl.col("recording").is_in(found.songs["recording"].implode()))
-        return Matches(self._written_out(decide(verdicts.sort("row"), self.precision)), pairs)
+        matches = self._written_out(orders.decide(verdicts.sort("row"), self.precision))
+        return Matches(matches.select(*RECORDING_COLUMNS, "recording", *MATCH_COLUMNS), pairs)
 
     def _written_out(self, verdicts: pl.DataFrame) -> pl.DataFrame:
         linked = self._named(verdicts.filter(status=LINKED), "works", ("work_id", "iswc", "title", "writers"))
@@ -84,7 +102,6 @@ class Linker:
                 match_method=pl.col("method").fill_null(BY_FEATURES),
                 match_reason="reason",
             )
-            .select(*RECORDING_COLUMNS, "recording", *MATCH_COLUMNS)
         )
 
     def _named(self, verdicts: pl.DataFrame, works: str, columns: tuple[str, ...]) -> pl.DataFrame:

@@ -20,5 +20,8 @@ MATCH_COLUMNS = (
 
 LINKED, REVIEW, UNMATCHED = "linked", "review", "unmatched"
 BY_IDENTIFIER, BY_FEATURES, BY_TRANSFORMER = "identifier", "features", "transformer"
+BY_PERSON = "person"
+# A negative line follows an earlier payment.
+BY_PAYMENT = "payment"
 # How many works `match_candidates` lists.
 OFFERED = 3

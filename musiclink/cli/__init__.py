@@ -5,6 +5,7 @@ from typing import Any
 import click
 
 from musiclink.cli.check import check
+from musiclink.cli.duplicates import duplicates
 from musiclink.cli.evaluate import evaluate
 from musiclink.cli.index import index
 from musiclink.cli.link import link
@@ -26,5 +27,5 @@ def main() -> None:
     """Link the recordings in a usage log to the works in a catalogue."""
 
 
-for command in (check, evaluate, index, link, lookup):
+for command in (check, duplicates, evaluate, index, link, lookup):
     main.add_command(command)

@@ -25,7 +25,7 @@ def link(usage: tuple[str, ...], catalogue: str, output: str, quiet: bool, setti
     from musiclink.cli.display import progress_bars
     from musiclink.formats import check_output, write_table
 
-    check_output(output, [*usage, catalogue, settings.aliases])
+    check_output(output, [*usage, catalogue, settings.aliases, settings.decisions])
     with progress_bars(quiet) as progress:
         run = run_link(list(usage), catalogue, settings, progress)
         progress("Writing the links", 0, None)

@@ -24,6 +24,7 @@ _OPTIONS = (
     click.option("--model", metavar="DIR", help="A model folder to use in place of the shipped one."),
     rules_option,
     click.option("--aliases", metavar="FILE", help="A table of name and alias: other names of one person or act."),
+    click.option("--decisions", metavar="FILE", help="A store of people's decisions, which come before the model's."),
     click.option(
         "--sender-ids",
         metavar="ISSUER",

@@ -1,0 +1,105 @@
+"""What the decisions on one recording come to, when reviewers vote, disagree and change their minds."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import polars as pl
+
+from musiclink.normalize import Normalizer
+from musiclink.review.decisions import ACCEPT, ALIAS, MISSING, REJECT, Decision, Work
+from musiclink.review.keys import name_words, recording_keys
+from musiclink.review.store import decisions_in
+
+
+@dataclass(frozen=True, slots=True)
+class Ruling:
+    """The decisions that nothing has overruled, oldest first."""
+
+    settled: Sequence[Decision] = ()  # enough reviewers agree, and none objects
+    unsettled: Sequence[Decision] = ()
+    votes: int = 1
+
+    @property
+    def answer(self) -> Decision | None:
+        """Which work it is, or that it is none. A rejection alone answers nothing."""
+        return next((one for one in reversed(self.settled) if one.kind != REJECT), None)
+
+    @property
+    def standing(self) -> list[Decision]:
+        return sorted((*self.settled, *self.unsettled), key=lambda one: one.number)
+
+    @property
+    def is_disputed(self) -> bool:
+        return any(_conflict(one, other) for one in self.unsettled for other in self.unsettled)
+
+    def works(self, kind: str) -> list[Work]:
+        """Those that the settled decisions of this kind name."""
+        return list(dict.fromkeys(work for one in self.settled if one.kind == kind for work in one.works))
+
+
+def ruling_of(decisions: Sequence[Decision]) -> Ruling:
+    """A decision overrules only what its reviewer had seen: their own at once, and others' when it has its votes.
+
+    So of two reviewers who answer differently at the same moment, neither wins. The highest number of votes that any
+    of the decisions asks for holds for all, or one reviewer could get round a vote.
+    """
+    votes = max((one.votes for one in decisions), default=1)
+    standing: list[Decision] = []
+    for new in decisions:
+        standing = [old for old in standing if not (old.voter == new.voter and _agree(old, new))] + [new]
+        is_carried = _backers(new, standing) >= votes
+        standing = [
+            old
+            for old in standing
+            if not (_conflict(old, new) and old.number <= new.seen and (is_carried or old.voter == new.voter))
+        ]
+    settled: list[Decision] = []
+    unsettled: list[Decision] = []
+    for one in standing:
+        holds = _backers(one, standing) >= votes and not any(_conflict(one, other) for other in standing)
+        (settled if holds else unsettled).append(one)
+    return Ruling(settled, unsettled, votes)
+
+
+def keyed(history: pl.DataFrame, normalizer: Normalizer) -> pl.DataFrame:
+    """The store's rows with the `key` of what each is about."""
+    is_recording = history["kind"] != ALIAS
+    return history.with_columns(key=recording_keys(history, normalizer).zip_with(is_recording, _alias_keys(history)))
+
+
+def rulings_in(history: pl.DataFrame) -> dict[str, Ruling]:
+    """For each `key` that has a decision which is not undone."""
+    history = history.filter(pl.col("undone_at").is_null(), pl.col("key").is_not_null())
+    by_key = defaultdict(list)
+    for key, decision in zip(history["key"], decisions_in(history), strict=True):
+        by_key[key].append(decision)
+    return {key: ruling_of(decisions) for key, decisions in by_key.items()}
+
+
+def settled_aliases(history: pl.DataFrame) -> pl.DataFrame:
+    """`name` and `alias`."""
+    history = history.filter(kind=ALIAS)
+    answers = (ruling.answer for ruling in rulings_in(history.with_columns(key=_alias_keys(history))).values())
+    pairs = [(answer.recording.artist, answer.alias) for answer in answers if answer]
+    return pl.DataFrame(pairs, dict.fromkeys(("name", "alias"), pl.String), orient="row")
+
+
+def _alias_keys(history: pl.DataFrame) -> pl.Series:
+    ends = history.select(name=name_words(history["artist"]), alias=name_words(history["alias"]))
+    return ends.select(pl.concat_list("name", "alias").list.sort().list.join("=")).to_series()
+
+
+def _backers(decision: Decision, standing: Iterable[Decision]) -> int:
+    return sum(_agree(decision, other) for other in standing)
+
+
+def _agree(one: Decision, other: Decision) -> bool:
+    return one.kind == other.kind and (one.kind == MISSING or set(one.works) == set(other.works))
+
+
+def _conflict(one: Decision, other: Decision) -> bool:
+    kinds = {one.kind, other.kind}
+    if REJECT in kinds:
+        return ACCEPT in kinds and not set(one.work_ids).isdisjoint(other.work_ids)
+    return not _agree(one, other)
