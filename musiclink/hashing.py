@@ -1,4 +1,4 @@
-"""64-bit hashes of words, and a table of them. Indexes and models store these: a change needs new format versions."""
+"""64-bit hashes of words, and a table of them. Indexes and models store these, so a change outdates both."""
 
 import numpy as np
 

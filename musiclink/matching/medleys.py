@@ -5,18 +5,21 @@ import polars as pl
 from musiclink.matching.decision import FLOOR
 from musiclink.matching.verdicts import VERDICT_COLUMNS
 from musiclink.normalize import Normalizer
+from musiclink.normalize.titles import LONGEST_TITLE
 from musiclink.records import OFFERED, TEXT_COLUMNS
 
 WHOLE_TITLE = 0.9
-MOST_PARTS = 30
 
 
 def with_parts(texts: pl.DataFrame, normalizer: Normalizer) -> tuple[pl.DataFrame, pl.DataFrame]:
     """The texts, then each medley's parts as texts of their own; and which `recording` is part of which `medley`."""
-    titles = normalizer.titles.medley_parts(normalizer.titles.fold(texts["title"])).list.head(MOST_PARTS)
+    titles = normalizer.titles.medley_parts(normalizer.titles.fold(texts["title"]))
+    # What was cut off a very long title is a part that nobody has read.
+    cut_off = pl.col("title").str.len_chars() > LONGEST_TITLE
+    titles_or_more = pl.when(cut_off).then(pl.concat_list(titles, pl.lit(""))).otherwise(titles)
     parts = (
         texts.with_row_index("medley")
-        .with_columns(title=titles)
+        .with_columns(title=titles_or_more)
         .drop_nulls("title")
         .explode("title", empty_as_null=True)
     )

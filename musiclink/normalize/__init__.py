@@ -12,6 +12,9 @@ from musiclink.normalize.phrases import Phrases
 from musiclink.normalize.rules import Rules, load_rules
 from musiclink.normalize.titles import Marks, TitleReader
 
+# Raise this when the code cleans or hashes anything differently: saved indexes then rebuild their terms.
+REVISION = 1
+
 
 @dataclass(frozen=True)
 class Cleaned:
@@ -35,7 +38,7 @@ class Normalizer:
     def __init__(self, rules: Rules | None = None, aliases: pl.DataFrame | None = None) -> None:
         """`aliases` has the columns `name` and `alias`."""
         self.rules = rules = rules or load_rules()
-        self.fingerprint = hashlib.sha256(json.dumps(rules).encode()).hexdigest()
+        self.fingerprint = hashlib.sha256(json.dumps([REVISION, rules]).encode()).hexdigest()
         self.titles = TitleReader(rules)
         self.names = NameReader(rules)
         self.aliases = None if aliases is None else Aliases(aliases, self.names)

@@ -59,21 +59,15 @@ class NameReader:
 
 
 class Aliases:
-    """Other names of the same person or act. A pair works both ways, and names that share an alias are joined."""
+    """Other names of the same person or act. A name and all its aliases stand for one another."""
 
     def __init__(self, pairs: pl.DataFrame, reader: NameReader) -> None:
         self.reader = reader
-        ends = [self._keyed(pairs[column]) for column in ("name", "alias")]
-        direct = pl.concat(
-            one.join(other, on="row").select("key", other="key_right", text="text_right")
-            for one, other in (ends, ends[::-1])
-        )
-        shared = direct.join(direct, left_on="other", right_on="key").select(
-            "key", other="other_right", text="text_right"
-        )
-        self.others = (
-            pl.concat([direct, shared]).filter(pl.col("key") != pl.col("other")).select("key", "text").unique()
-        )
+        names, aliases = (self._keyed(pairs[column]) for column in ("name", "alias"))
+        person = names.select("row", person="key")
+        known_as = pl.concat([names, aliases]).join(person, on="row").select("person", "key", "text").unique()
+        others = known_as.join(known_as, on="person").filter(pl.col("key") != pl.col("key_right"))
+        self.others = others.select("key", text="text_right")
 
     def added_to(self, folded: pl.Series) -> pl.Series:
         found = phrase_table(self.reader.names(folded)).join(self.others, on="key")

@@ -1,5 +1,6 @@
 """Loads the cleaning rules: the shipped ones, extended by a user's folder."""
 
+import re
 import tomllib
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -47,7 +48,9 @@ def _extend(rules: Rules, additions: Rules, table: str = "") -> None:
             continue
         for pattern in _patterns(name, addition):
             if name not in PLAIN_TEXT and table not in PLAIN_TEXT:
-                _check_pattern(pattern)
+                _check_pattern(pattern, needs_group=name == "named" or table in OPEN_TABLES)
+        if table == "spellings" and not re.fullmatch(r"[a-z]+=[a-z0-9]*", f"{name}={addition}".lower()):
+            raise ValueError(f"the spelling '{name}' must turn one word of plain letters into one word, or into none")
         rules[name] = rules[name] + addition if isinstance(addition, list) else addition
 
 
@@ -61,8 +64,10 @@ def _patterns(name: str, addition: Any) -> Iterator[str]:
         yield texts[0]
 
 
-def _check_pattern(pattern: str) -> None:
+def _check_pattern(pattern: str, *, needs_group: bool) -> None:
     try:
-        pl.Series([""]).str.contains(pattern)
+        groups = pl.Series([""]).str.extract_groups(f"({pattern})").struct.fields
     except pl.exceptions.PolarsError as error:
         raise ValueError(f"'{pattern}' is not a regular expression that Polars accepts") from error
+    if needs_group and len(groups) < 2:
+        raise ValueError(f"'{pattern}' needs a group in brackets, around the value")

@@ -20,7 +20,8 @@ class Augmenter:
         """`titles` has `title` and `recordings`; `names` has `kind` (given or family), `name` and `people`."""
         self.titles, self.names = titles, names
         self.rng, self.numbers = random.Random(seed), np.random.default_rng(seed)
-        self.strangers = self._people(5000).to_list()
+        # A few strangers are everywhere, as karaoke labels and upload channels are.
+        self.strangers = self._people(5000).to_list() + self._people(4).to_list() * 500
 
     def songs(self, jobs: Sequence[Job]) -> Iterator[Job]:
         """Variations on jobs of popular songs that share one set of work ids. The last has the fullest catalogue."""

@@ -32,9 +32,11 @@ class Job:
     def read(cls, name: str, usage: Any, catalogue: Any, truth: Any, normalizer: Normalizer) -> "Job":
         """The log and the truth share a `usage_id`."""
         log, works = read_usage(usage), read_catalogue(catalogue).works
+        answers = read_table(truth)
+        answers = answers.with_columns(answers.get_column("tolerated", default=pl.lit("").alias("tolerated")))
         recordings = (
             log.fields.select(*TEXT_COLUMNS, usage_id=log.lines["usage_id"])
-            .join(read_table(truth), on="usage_id", maintain_order="left")
+            .join(answers, on="usage_id", maintain_order="left")
             .select(
                 *TEXT_COLUMNS, answer="work_id", tolerated=pl.col("tolerated").fill_null("").str.split(LIST_SEPARATOR)
             )

@@ -1,5 +1,10 @@
+from pathlib import Path
+
 import pytest
+from click.testing import CliRunner
 from hypothesis import settings
+
+from musiclink.cli import main
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)
 settings.load_profile("seeded")
@@ -16,3 +21,14 @@ def saved(tmp_path):
         return path
 
     return save
+
+
+@pytest.fixture(scope="session")
+def examples():
+    return Path(__file__).parents[1] / "examples"
+
+
+@pytest.fixture
+def musiclink():
+    """Runs the command line in this process. A crash is raised, not turned into an exit status."""
+    return lambda *arguments: CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
