@@ -10,11 +10,18 @@ if TYPE_CHECKING:
     from musiclink.catalogue import Catalogue
     from musiclink.evaluation import evaluate
     from musiclink.formats import ReadOptions
+    from musiclink.royalties import reconcile
 
-__all__ = ["Catalogue", "InputError", "ReadOptions", "evaluate", "link"]
+__all__ = ["Catalogue", "InputError", "ReadOptions", "evaluate", "link", "reconcile"]
 
 # Imported on first use, so that `musiclink --help` does not wait for Polars and numba.
-_HOMES = {"Catalogue": "catalogue", "ReadOptions": "formats", "evaluate": "evaluation", "link": "api"}
+_HOMES = {
+    "Catalogue": "catalogue",
+    "ReadOptions": "formats",
+    "evaluate": "evaluation",
+    "link": "api",
+    "reconcile": "royalties",
+}
 
 
 def __getattr__(name: str) -> Any:

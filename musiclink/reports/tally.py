@@ -1,0 +1,46 @@
+"""The sums that a report shows, gathered a batch at a time."""
+
+import polars as pl
+
+from musiclink.records import BY_IDENTIFIER, LINKED, RECORDING_COLUMNS, REVIEW
+
+
+class RunningSums:
+    """Counts `lines` and adds up columns by key, in memory that grows with the keys and not with the rows."""
+
+    def __init__(self, *keys: str) -> None:
+        self._keys = keys
+        self._parts: list[pl.DataFrame] = []
+
+    def add(self, rows: pl.DataFrame, *figures: str) -> None:
+        self._parts.append(rows.group_by(self._keys).agg(pl.len().cast(pl.Int64).alias("lines"), *map(pl.sum, figures)))
+        if sum(part.height for part in self._parts) > 4 * self._parts[0].height:
+            self.total()
+
+    def total(self) -> pl.DataFrame:
+        if len(self._parts) > 1:
+            self._parts = [pl.concat(self._parts).group_by(self._keys).sum()]
+        return self._parts[0]
+
+
+class MatchTally:
+    """How the lines fared. Takes the recording's and the `match_` columns, `source`, `currency` and `amount`."""
+
+    def __init__(self) -> None:
+        self._rates = RunningSums("match_status", "match_method", "source", "currency")
+        self._open = RunningSums(*RECORDING_COLUMNS, "match_status", "match_method", "match_reason", "currency")
+
+    def add(self, lines: pl.DataFrame) -> None:
+        self._rates.add(lines, "amount")
+        self._open.add(lines.filter(pl.col("match_status") != LINKED), "amount")
+
+    def rates(self) -> pl.DataFrame:
+        return self._rates.total().cast({"currency": pl.String})
+
+    def not_linked(self) -> pl.DataFrame:
+        """A row for each recording and currency."""
+        return self._open.total().cast({"currency": pl.String})
+
+    def identifier_conflicts(self) -> pl.DataFrame:
+        other_iswc = pl.col("match_reason").str.contains("ISWC is not the work's", literal=True)
+        return self.not_linked().filter((pl.col("match_method") == BY_IDENTIFIER) | other_iswc, match_status=REVIEW)

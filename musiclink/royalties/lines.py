@@ -1,0 +1,123 @@
+"""Turns links files into batches of typed lines."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+
+import polars as pl
+
+from musiclink import records
+from musiclink.errors import InputError
+from musiclink.formats import UsageLog, canonical_right, parse_dates
+from musiclink.formats.amounts import currency_codes
+from musiclink.formats.columns import usage_candidates
+from musiclink.formats.table import NO_TEXT, PLACE, refuse_any, with_trimmed
+from musiclink.formats.tables import Source
+from musiclink.royalties.buckets import EXCLUDED, IN_REVIEW, UNMATCHED, bucket
+from musiclink.royalties.pieces import pieces_of
+from musiclink.royalties.suspense import CARRIED_COLUMNS, OTHER_CELLS
+from musiclink.royalties.terms import Terms, currency_code
+
+_FIELDS = (*records.RECORDING_COLUMNS, "plays", "duration", "currency", "right", "territory", "date", "source")
+_MATCHES = ("match_status", "match_work_id", "match_title", "match_writers", "match_method", "match_reason")
+
+
+@dataclass
+class Links:
+    """The links files of a run. They can be gone through more than once."""
+
+    sources: list[Source]
+    terms: Terms
+    notes: dict[str, None] = field(default_factory=dict)
+
+    def batches(self) -> Iterator[tuple[UsageLog, pl.DataFrame]]:
+        """Each piece as read, and its lines.
+
+        A line has its `row` in the run, its `file` and `line`, the log's fields and what the suspense file carries.
+        `amount` is in units. `date` is the day that picks the shares, and `stated_date` the line's own. `unlinked` is
+        the bucket of a line that has no `work_id`.
+        """
+        rows = 0
+        for source in self.sources:
+            dates = _Dates(source, self.terms)
+            for log in pieces_of(source, self.terms.usage_options):
+                self.notes |= dict.fromkeys(log.notes)
+                yield log, _typed(log, dates.read(log), self.terms).with_row_index("row", rows)
+                rows += log.lines.height
+
+
+class _Dates:
+    """A piece may hold only days like 01/02, whose order another piece of the file settles."""
+
+    def __init__(self, source: Source, terms: Terms) -> None:
+        self._source, self._options = source, terms.usage_options
+        self._of_whole_file: pl.DataFrame | None = None
+
+    def read(self, log: UsageLog) -> pl.Series:
+        if "date" not in log.fields:
+            return pl.repeat(None, log.fields.height, dtype=pl.Date, eager=True)
+        try:
+            days = self._parsed([log]) if self._of_whole_file is None else self._of_whole_file
+        except InputError:
+            days = self._of_whole_file = self._parsed(pieces_of(self._source, self._options))
+        return log.fields.select("date").join(days, on="date", how="left", maintain_order="left")["day"]
+
+    def _parsed(self, logs: Iterator[UsageLog] | list[UsageLog]) -> pl.DataFrame:
+        first = pl.col("date").is_first_distinct()
+        cells = pl.concat(log.places.with_columns(log.fields["date"]).filter(first) for log in logs).filter(first)
+        return cells.select("date", day=parse_dates(cells["date"], cells, self._options.date_order))
+
+
+def _typed(log: UsageLog, dates: pl.Series, terms: Terms) -> pl.DataFrame:
+    own = _columns(log.lines, (*_MATCHES, *CARRIED_COLUMNS))
+    lines = with_trimmed(own, ["match_status", "match_work_id", "match_method", *CARRIED_COLUMNS]).hstack(
+        [*log.places.select(PLACE), *_columns(log.fields, _FIELDS), *_other_cells(log)]
+    )
+    status, is_new = pl.col("match_status"), pl.col("suspense_id").is_null()
+    refuse_any(
+        lines,
+        ~status.is_in([records.LINKED, records.REVIEW, records.UNMATCHED]).fill_null(False),
+        'the match_status "{match_status}" is not linked, review or unmatched.',
+    )
+    refuse_any(
+        lines, (status == records.LINKED) & pl.col("match_work_id").is_null(), "is linked, but has no match_work_id."
+    )
+    rights = _by_value(lines["right"], lambda cells: pl.select(canonical_right(pl.lit(cells))).to_series())
+    # Money from an earlier run is not of this run's period.
+    period = pl.when(is_new).then(pl.lit(terms.first_day(), pl.Date))
+    return lines.with_columns(
+        amount=log.amounts().to_physical(),
+        currency=_or(_by_value(lines["currency"], currency_codes), currency_code(terms.currency)),
+        right=_or(rights, terms.default_right()),
+        territory=_or(lines["territory"], terms.territory),
+        stated_date=dates,
+        date=pl.coalesce(dates, parse_dates(lines["suspense_period"], lines), period)
+        if lines["suspense_period"].count()
+        else pl.coalesce(dates, period),
+        work_id=pl.when(status == records.LINKED).then("match_work_id"),
+        unlinked=pl.when(status == records.REVIEW)
+        .then(bucket(IN_REVIEW))
+        .when(status == records.UNMATCHED)
+        .then(pl.when(pl.col("match_method") == records.BY_PERSON).then(bucket(EXCLUDED)).otherwise(bucket(UNMATCHED))),
+    )
+
+
+def _columns(frame: pl.DataFrame, names: tuple[str, ...]) -> pl.DataFrame:
+    return frame.with_columns(NO_TEXT.alias(name) for name in names if name not in frame).select(names)
+
+
+def _other_cells(log: UsageLog) -> pl.DataFrame:
+    """The log's columns that are no field, such as its own line ids, which a held line takes along."""
+    used = {column for columns in usage_candidates(log.lines.columns).values() for column in columns}
+    others = (name for name in log.lines.columns if name not in used and not name.startswith(("match_", "suspense_")))
+    return log.lines.select(pl.col(name).alias(OTHER_CELLS + name) for name in others)
+
+
+def _by_value(cells: pl.Series, read: Callable[[pl.Series], pl.Series]) -> pl.Series:
+    """Reads each of a column's few distinct values once."""
+    distinct = cells.unique().drop_nulls()
+    values = read(distinct)
+    return cells if values.equals(distinct) else cells.replace(distinct, values)
+
+
+def _or(cells: pl.Series, default: str | None) -> pl.Series:
+    return (cells if default is None else cells.fill_null(default)).cast(pl.Categorical)

@@ -1,0 +1,135 @@
+"""`musiclink.reconcile`: read, allocate, add up, write."""
+
+import hashlib
+from collections.abc import Iterator
+from contextlib import ExitStack
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from musiclink.catalogue import is_indexed
+from musiclink.errors import InputError
+from musiclink.formats import read_shares, write_table
+from musiclink.formats.catalogue import source_name
+from musiclink.progress import Progress, silent
+from musiclink.reports.provenance import Input, checksummed, stated
+from musiclink.reports.reconcile_report import write_reconcile_report
+from musiclink.royalties import output as files
+from musiclink.royalties.allocation import Allocator
+from musiclink.royalties.claims import claims_in
+from musiclink.royalties.exact import as_decimal
+from musiclink.royalties.funds import funded_lines
+from musiclink.royalties.ledger import Ledger, Reconciliation
+from musiclink.royalties.lines import Links
+from musiclink.royalties.settlement import has_a_past, settle
+from musiclink.royalties.statements import write_statements
+from musiclink.royalties.suspense import suspense_rows
+from musiclink.royalties.terms import Terms
+from musiclink.royalties.works import Works
+
+
+def reconcile(
+    links: Any,
+    catalogue: Any,
+    output: str | Path,
+    *,
+    shares: Any = None,
+    decisions: str | Path | None = None,
+    progress: Progress = silent,
+    **settings: Any,
+) -> Reconciliation:
+    """Divides the money of the linked lines among the parties, and writes the folder `output`.
+
+    `links` is a path, a frame, or a list of them; `catalogue` is as for `link`. `shares` is a path or a frame, and by
+    default the catalogue. `settings` are those of `Terms`. Raises `InputError`.
+    """
+    terms, folder = Terms(**settings), Path(output)
+    sources = Links(list(links) if isinstance(links, list | tuple) else [links], terms)
+    files.check_folder(folder, [*sources.sources, catalogue, shares, decisions])
+    progress("Reading the catalogue and the shares", 0, None)
+    inputs = _inputs(sources, catalogue, shares)
+    run = hashlib.sha256(" ".join(source.checksum for source in inputs).encode()).hexdigest()
+    works, allocator, notes = _open_catalogue(catalogue, shares, terms)
+    progress("Reading the catalogue and the shares", 1, 1)
+
+    ledger = Ledger(with_payments=decisions is not None)
+    facts = {"inputs": [asdict(source) for source in inputs], "settings": stated(terms)}
+    with ExitStack() as stack:
+        if decisions is not None:
+            from musiclink.review.store import DecisionStore
+
+            store = stack.enter_context(DecisionStore(decisions))
+        with files.RECONCILIATION.writing(folder, run=run, record=facts) as draft:
+            held_lines = _post_lines(sources, allocator, ledger, draft, run, progress)
+            payable = ledger.payable()
+            result = ledger.close(payable, held_lines, [*sources.notes, *notes])
+            facts |= files.money_facts(result)
+            files.check_no_suspense_is_lost(folder, facts)
+
+            progress("Writing the statements", 0, None)
+            files.write_sums(result, draft)
+            write_statements(ledger.earnings(), payable, works.rows, draft / files.STATEMENTS_FOLDER)
+            pairs = works.pairs(ledger.linked_isrcs())
+            write_table(pairs.drop_nulls("iswc"), draft / "isrc_iswc.csv")
+            write_table(works.mlc_matches(pairs), draft / "mlc_bulk_match.csv")
+            write_reconcile_report(result, ledger.matches, inputs, stated(terms), draft / files.REPORT_FILE)
+        if decisions is not None:
+            store.record_payments(run, ledger.payments())
+    return result
+
+
+def _inputs(links: Links, catalogue: Any, shares: Any) -> list[Input]:
+    inputs = [checksummed("links", source) for source in links.sources]
+    if not inputs:
+        raise InputError("No links file was given.")
+    for at, source in enumerate(inputs):
+        if any(source.checksum == earlier.checksum for earlier in inputs[:at]):
+            raise InputError(f"{source.name}: is given twice, so its lines would be paid twice.")
+    return [*inputs, checksummed("catalogue", catalogue), *([] if shares is None else [checksummed("shares", shares)])]
+
+
+def _open_catalogue(catalogue: Any, shares: Any, terms: Terms) -> tuple[Works, Allocator, list[str]]:
+    if shares is None and is_indexed(catalogue):
+        raise InputError("An index holds no shares. Give them with --shares.")
+    works, source = Works.read(catalogue, terms), catalogue if shares is None else shares
+    table = read_shares(source, terms.catalogue_options)
+    if table.shares.join(works.rows, on="work_id", how="semi").is_empty():
+        raise InputError(f"{source_name(source)}: has no shares for any work id of the catalogue.")
+    allocator = Allocator(works.rows, claims_in(table.shares, source_name(source), terms), terms.publisher)
+    return works, allocator, list(dict.fromkeys(works.notes + table.notes))
+
+
+def _post_lines(links: Links, allocator: Allocator, ledger: Ledger, draft: Path, run: str, progress: Progress) -> int:
+    """Writes the line detail and the suspense file as it goes. Returns how many lines are held."""
+    done = held_lines = 0
+    with (draft / files.SUSPENSE_FILE).open("wb") as suspense, ExitStack() as stack:
+        detail = stack.enter_context((draft / files.LINES_FILE).open("wb")) if links.terms.line_detail else None
+        for lines, entries, paid, may_hold in _settled(links, allocator):
+            about = lines.select("row", pl.col("file").cast(pl.Categorical), "line", "currency", "right")
+            entries = entries.join(about, on="row", maintain_order="left")
+            ledger.post(lines, entries)
+            if detail:
+                columns = ("file", "line", "work_id", "party", "share", "bucket", "currency")
+                files.append_csv(entries.select(*columns, as_decimal(pl.col("amount")), "reason"), detail)
+            if may_hold:
+                held = suspense_rows(lines, entries, paid, run)
+                files.append_csv(held, suspense)
+                held_lines += held.height
+            done += lines.height
+            progress("Dividing the lines", done, None)
+    return held_lines
+
+
+def _settled(
+    links: Links, allocator: Allocator
+) -> Iterator[tuple[pl.DataFrame, pl.DataFrame, pl.DataFrame | None, bool]]:
+    """Lines with a past wait until the end, since a reversal and its line may be anywhere in the files."""
+    waiting = []
+    for lines in funded_lines(links):
+        waiting.append(lines.filter(has_a_past))
+        fresh = lines.filter(~has_a_past) if waiting[-1].height else lines
+        yield fresh, allocator.allocate(fresh), None, True
+    for lines, entries, paid in settle(pl.concat(waiting, how="diagonal"), allocator, links.terms.claw_back):
+        yield lines, entries, paid, paid is not None
