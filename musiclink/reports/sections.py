@@ -1,7 +1,7 @@
 """The charts and lists that both reports have, as plain values for the templates."""
 
 from dataclasses import dataclass
-from decimal import Decimal
+from decimal import MAX_PREC, Decimal, localcontext
 from typing import Any
 
 import polars as pl
@@ -23,7 +23,9 @@ class Bar:
 
     @property
     def total(self) -> Decimal | int:
-        return pl.Series(list(self.parts.values())).sum()  # type: ignore[return-value]
+        # Decimals add up to 28 digits unless told otherwise.
+        with localcontext(prec=MAX_PREC):
+            return sum(self.parts.values())
 
     def share(self, part: str) -> float:
         whole = sum(abs(value) for value in self.parts.values())
@@ -47,7 +49,7 @@ class Listing:
     count: int
 
 
-def match_sections(tally: MatchTally, has_money: bool) -> dict[str, Any]:
+def match_sections(tally: MatchTally, has_money: bool, has_plays: bool = False) -> dict[str, Any]:
     rates, recordings = tally.rates(), tally.not_linked()
     measures = [_measure(rates, "lines", None)]
     if has_money:
@@ -55,6 +57,7 @@ def match_sections(tally: MatchTally, has_money: bool) -> dict[str, Any]:
         measures += [_measure(rows, "amount", rows["currency"][0]) for rows in currencies]
     return {
         "has_money": has_money,
+        "has_plays": has_plays,
         "statuses": STATUSES,
         "measures": measures,
         "unmatched": _most_valuable(
@@ -87,12 +90,7 @@ def _bars(rates: pl.DataFrame, by: str, figure: str) -> list[Bar]:
 
 def _most_valuable(recordings: pl.DataFrame) -> Listing:
     """The first of each currency, since amounts in two of them cannot be ranked together."""
-    ranked = recordings.sort(
-        "currency",
-        0 - pl.col("amount").abs(),
-        -pl.col("plays" if "plays" in recordings else "lines"),
-        *RECORDING_COLUMNS,
-        "match_reason",
-    )
+    sizes = [0 - pl.col(figure).abs() for figure in ("amount", "plays", "lines") if figure in recordings]
+    ranked = recordings.sort("currency", *sizes, *RECORDING_COLUMNS, "match_reason")
     shown = ranked.filter(pl.int_range(pl.len()).over("currency") < LISTED)
     return Listing(shown.to_dicts(), recordings.height)

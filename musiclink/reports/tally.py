@@ -26,13 +26,14 @@ class RunningSums:
 class MatchTally:
     """How the lines fared. Takes the recording's and the `match_` columns, `source`, `currency` and `amount`."""
 
-    def __init__(self) -> None:
+    def __init__(self, *other_figures: str) -> None:
+        self._other_figures = other_figures
         self._rates = RunningSums("match_status", "match_method", "source", "currency")
         self._open = RunningSums(*RECORDING_COLUMNS, "match_status", "match_method", "match_reason", "currency")
 
     def add(self, lines: pl.DataFrame) -> None:
         self._rates.add(lines, "amount")
-        self._open.add(lines.filter(pl.col("match_status") != LINKED), "amount")
+        self._open.add(lines.filter(pl.col("match_status") != LINKED), "amount", *self._other_figures)
 
     def rates(self) -> pl.DataFrame:
         return self._rates.total().cast({"currency": pl.String})

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 
 from musiclink.errors import InputError
@@ -43,13 +44,14 @@ def _text_pieces(path: Path, options: ReadOptions) -> Iterator[Table]:
         header, lines_above = stream.readline(), 0
         while body := stream.read(PIECE_BYTES):
             chunks = [header, body, stream.readline()]
-            quotes = sum(chunk.count(b'"') for chunk in chunks)
+            quotes = sum(np.count_nonzero(np.frombuffer(chunk, np.uint8) == ord('"')) for chunk in chunks)
             # After an odd number of quotation marks, the line break is inside a cell.
             while quotes % 2 and (line := stream.readline()):
                 chunks.append(line)
                 quotes += line.count(b'"')
             piece = File(str(path), b"".join(chunks))
-            yield _further_down(_table_in(piece, options, lines_above), lines_above)
+            table = _table_in(piece, options, lines_above)
+            yield _further_down(replace(table, rows=table.rows.rechunk()), lines_above)
             lines_above += piece.count_lines() - 1
 
 

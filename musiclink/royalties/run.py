@@ -1,7 +1,9 @@
 """`musiclink.reconcile`: read, allocate, add up, write."""
 
 import hashlib
+import json
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import asdict
 from pathlib import Path
@@ -14,7 +16,7 @@ from musiclink.errors import InputError
 from musiclink.formats import read_shares, write_table
 from musiclink.formats.catalogue import source_name
 from musiclink.progress import Progress, silent
-from musiclink.reports.provenance import Input, checksummed, stated
+from musiclink.reports.provenance import UNREADABLE_TWICE, Input, checksummed, stated
 from musiclink.reports.reconcile_report import write_reconcile_report
 from musiclink.royalties import output as files
 from musiclink.royalties.allocation import Allocator
@@ -50,7 +52,7 @@ def reconcile(
     files.check_folder(folder, [*sources.sources, catalogue, shares, decisions])
     progress("Reading the catalogue and the shares", 0, None)
     inputs = _inputs(sources, catalogue, shares)
-    run = hashlib.sha256(" ".join(source.checksum for source in inputs).encode()).hexdigest()
+    run = hashlib.sha256(json.dumps([[source.checksum for source in inputs], stated(terms)]).encode()).hexdigest()
     works, allocator, notes = _open_catalogue(catalogue, shares, terms)
     progress("Reading the catalogue and the shares", 1, 1)
 
@@ -85,6 +87,8 @@ def _inputs(links: Links, catalogue: Any, shares: Any) -> list[Input]:
     if not inputs:
         raise InputError("No links file was given.")
     for at, source in enumerate(inputs):
+        if source.checksum == UNREADABLE_TWICE:
+            raise InputError(f"{source.name}: a run is known by its links' checksum, so save them to a file first.")
         if any(source.checksum == earlier.checksum for earlier in inputs[:at]):
             raise InputError(f"{source.name}: is given twice, so its lines would be paid twice.")
     return [*inputs, checksummed("catalogue", catalogue), *([] if shares is None else [checksummed("shares", shares)])]
@@ -127,9 +131,18 @@ def _settled(
 ) -> Iterator[tuple[pl.DataFrame, pl.DataFrame, pl.DataFrame | None, bool]]:
     """Lines with a past wait until the end, since a reversal and its line may be anywhere in the files."""
     waiting = []
-    for lines in funded_lines(links):
+    for lines in _one_ahead(funded_lines(links)):
         waiting.append(lines.filter(has_a_past))
         fresh = lines.filter(~has_a_past) if waiting[-1].height else lines
         yield fresh, allocator.allocate(fresh), None, True
     for lines, entries, paid in settle(pl.concat(waiting, how="diagonal"), allocator, links.terms.claw_back):
         yield lines, entries, paid, paid is not None
+
+
+def _one_ahead(batches: Iterator[pl.DataFrame]) -> Iterator[pl.DataFrame]:
+    """Reads the next batch while this one is divided, since neither step keeps every core busy."""
+    with ThreadPoolExecutor(1) as reader:
+        coming = reader.submit(next, batches, None)
+        while (batch := coming.result()) is not None:
+            coming = reader.submit(next, batches, None)
+            yield batch

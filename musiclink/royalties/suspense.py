@@ -85,7 +85,7 @@ def suspense_rows(lines: pl.DataFrame, entries: pl.DataFrame, paid: pl.DataFrame
         payments.filter(pl.col("amount") != 0)
         .with_columns(record=record.struct.json_encode())
         .group_by("row")
-        .agg(pl.col("record").str.join(","), paid=pl.sum("amount"))
+        .agg(pl.col("record").str.join(","), paid_so_far=pl.sum("amount"))
     )
     rows = lines.join(held, on="row", maintain_order="left").join(records, on="row", how="left", maintain_order="left")
     is_new = pl.col("suspense_id").is_null()
@@ -104,7 +104,7 @@ def suspense_rows(lines: pl.DataFrame, entries: pl.DataFrame, paid: pl.DataFrame
         suspense_id=pl.coalesce("suspense_id", pl.format(f"{run[:12]}-{{}}", pl.col("row") + 1)),
         suspense_origin=pl.coalesce("suspense_origin", pl.format("{}, line {}", "file", "line")),
         suspense_period="date",
-        suspense_whole=as_text(pl.col("held") + pl.col("paid").fill_null(0)),
+        suspense_whole=as_text(pl.col("held") + pl.col("paid_so_far").fill_null(0)),
         suspense_paid=pl.format("[{}]", "record"),
         suspense_cells=pl.when(is_new).then(_other_cells(rows)).otherwise("suspense_cells"),
     )

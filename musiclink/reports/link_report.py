@@ -1,0 +1,73 @@
+"""The report of `musiclink link`."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import polars as pl
+
+from musiclink.duplicates import find_duplicates
+from musiclink.errors import InputError
+from musiclink.formats.amounts import AMOUNT
+from musiclink.formats.table import NO_TEXT
+from musiclink.records import LIST_SEPARATOR, RECORDING_COLUMNS, REVIEW
+from musiclink.reports.page import write_page
+from musiclink.reports.provenance import Input, checksummed, stated
+from musiclink.reports.sections import LISTED, Listing, match_sections
+from musiclink.reports.tally import MatchTally
+from musiclink.resources import shipped
+
+if TYPE_CHECKING:
+    from musiclink.api import Run, Settings
+
+
+def write_link_report(run: "Run", settings: "Settings", inputs: list[Any], path: str | Path) -> None:
+    """`inputs` are the usage logs and then the catalogue. The model and any other files are found in `settings`."""
+    log, notes = run.log, [*run.log.notes, *run.linker.catalogue.notes]
+    amounts, plays = _if_readable(log.amounts, notes), _if_readable(log.plays, notes)
+    lines = log.fields.select(RECORDING_COLUMNS).hstack(run.matches)
+    lines = lines.with_columns(
+        source=log.fields.get_column("source", default=NO_TEXT), currency=log.currencies(), amount=amounts, plays=plays
+    )
+    tally = MatchTally("plays")
+    tally.add(lines)
+    write_page(
+        "link.html",
+        path,
+        works=len(run.linker.catalogue),
+        duplicates=_duplicates(run),
+        inputs=_inputs(inputs, settings),
+        settings=stated(settings),
+        notes=notes,
+        **match_sections(tally, has_money=lines["amount"].count() > 0, has_plays=lines["plays"].count() > 0),
+    )
+
+
+def _if_readable(read: Callable[[], pl.Series], notes: list[str]) -> pl.Series | pl.Expr:
+    """Linking reads no figures, so a bad one must not cost the user the report."""
+    try:
+        return read()
+    except InputError as error:
+        notes.append(f"A column is left out of this report. {error}")
+        return pl.lit(None, AMOUNT)
+
+
+def _duplicates(run: "Run") -> Listing:
+    """Only among the works that this log was linked to or offered, so that the cost follows the log."""
+    used = pl.when(match_status=REVIEW).then("match_candidates").otherwise("match_work_id")
+    works = run.matches.select(used.unique().str.split(LIST_SEPARATOR).explode()).to_series()
+    groups = find_duplicates(run.linker, works).partition_by("group", maintain_order=True)
+    return Listing([{"works": group.head(LISTED).to_dicts()} for group in groups[:LISTED]], len(groups))
+
+
+def _inputs(inputs: list[Any], settings: "Settings") -> list[Input]:
+    *logs, catalogue = inputs
+    others = {
+        "catalogue": catalogue,
+        "model": settings.model or shipped("models") / "default",
+        "rules": settings.rules,
+        "aliases": settings.aliases,
+        "decisions": settings.decisions,
+    }
+    given = [("usage", log) for log in logs] + [(role, source) for role, source in others.items() if source is not None]
+    return [checksummed(role, source) for role, source in given]
