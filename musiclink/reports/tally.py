@@ -10,17 +10,20 @@ class RunningSums:
 
     def __init__(self, *keys: str) -> None:
         self._keys = keys
-        self._parts: list[pl.DataFrame] = []
+        self._sums = pl.DataFrame()
+        self._waiting: list[pl.DataFrame] = []
 
     def add(self, rows: pl.DataFrame, *figures: str) -> None:
-        self._parts.append(rows.group_by(self._keys).agg(pl.len().cast(pl.Int64).alias("lines"), *map(pl.sum, figures)))
-        if sum(part.height for part in self._parts) > 4 * self._parts[0].height:
+        self._waiting.append(rows.select(*self._keys, *figures).with_columns(lines=pl.lit(1, pl.Int64)))
+        # Every grouping goes through the sums so far again, so rows wait until they far outnumber those.
+        if sum(part.height for part in self._waiting) > 8 * self._sums.height:
             self.total()
 
     def total(self) -> pl.DataFrame:
-        if len(self._parts) > 1:
-            self._parts = [pl.concat(self._parts).group_by(self._keys).sum()]
-        return self._parts[0]
+        if self._waiting:
+            parts = [self._sums, *self._waiting] if self._sums.width else self._waiting
+            self._sums, self._waiting = pl.concat(parts).group_by(self._keys).sum(), []
+        return self._sums
 
 
 class MatchTally:

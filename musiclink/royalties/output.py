@@ -42,13 +42,12 @@ def check_no_suspense_is_lost(folder: Path, facts: dict[str, Any]) -> None:
 
 
 def append_csv(rows: pl.DataFrame, stream: BinaryIO) -> None:
-    """As `write_table`, a batch at a time. Columns of categories are searched for formulas only if there are any."""
-    categories = pl.Categories().to_series()
-    risky = categories.filter(formulas.guarded(categories) != categories)
+    """As `write_table`, a batch at a time. A column of categories is checked for formulas by its distinct values."""
 
     def safe(cells: pl.Series) -> pl.Series:
-        if cells.dtype == pl.Categorical and len(risky) and cells.is_in(risky.implode()).any():
-            cells = cells.cast(pl.String)
+        if cells.dtype == pl.Categorical:
+            distinct = cells.unique().cast(pl.String)
+            return cells if formulas.guarded(distinct).equals(distinct) else formulas.guarded(cells.cast(pl.String))
         return formulas.guarded(cells) if cells.dtype == pl.String else cells
 
     pl.DataFrame([safe(cells) for cells in rows]).write_csv(stream, include_header=stream.tell() == 0)

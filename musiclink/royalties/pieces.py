@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
 import polars as pl
 
 from musiclink.errors import InputError
@@ -44,7 +43,7 @@ def _text_pieces(path: Path, options: ReadOptions) -> Iterator[Table]:
         header, lines_above = stream.readline(), 0
         while body := stream.read(PIECE_BYTES):
             chunks = [header, body, stream.readline()]
-            quotes = sum(np.count_nonzero(np.frombuffer(chunk, np.uint8) == ord('"')) for chunk in chunks)
+            quotes = sum(chunk.count(b'"') for chunk in chunks)
             # After an odd number of quotation marks, the line break is inside a cell.
             while quotes % 2 and (line := stream.readline()):
                 chunks.append(line)

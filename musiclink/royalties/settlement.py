@@ -20,6 +20,8 @@ has_a_past = pl.any_horizontal(
 _ENTRY = ("row", *LABELS, "amount")
 _SAME_USE = (*RECORDING_COLUMNS, "currency", "right", "territory", "stated_date")
 _BATCH_ROWS = 2**18
+# Units by which two workings of one payment can differ: a medley's cut and a share's, in each.
+_CUTS = 4
 _OVERPAID = "an earlier run paid a party more than it is now due"
 
 
@@ -81,10 +83,10 @@ def _topped_up(lines: pl.DataFrame, due: pl.DataFrame, paid: pl.DataFrame, claw_
         .with_columns(owed=sign * (pl.col("amount").fill_null(0) - pl.col("paid").fill_null(0)))
         .sort("row", "bucket", "work_id", "party", "reason")
     )
-    # Shares that are completed to just over 100% shrink those already paid a little, and each cut may be a unit off.
-    slack = part_of(pl.col("whole").abs(), pl.lit(TOLERANCE, UNITS), pl.lit(WHOLE, UNITS)) + pl.len().over("row")
+    # Shares may move within the tolerance, from 99.94% to 100.06%, which shrinks those already paid a little.
+    slack = part_of(pl.col("paid").abs(), pl.lit(2 * TOLERANCE, UNITS), pl.lit(WHOLE, UNITS)) + _CUTS
     balances = balances.with_columns(
-        overpaid=owed.clip(upper_bound=0).sum().over("row").abs() > slack,
+        overpaid=(owed + slack < 0).any().over("row"),
         held_for=pl.col("reason").filter(pl.col("bucket") == ON_HOLD).first().over("row"),
     )
     clawed = pl.col("overpaid") & pl.col("held_for").is_null() & claw_back

@@ -1,5 +1,6 @@
 """Writes one table as thousands of small files. Its rows are rendered once, together, and each file is a slice."""
 
+import functools
 import io
 import zipfile
 from collections.abc import Collection, Mapping
@@ -21,7 +22,7 @@ def _relationship(kind: str, target: str) -> str:
     return f'<Relationships xmlns="{_SCHEMAS}/package/2006/relationships">{link}</Relationships>'
 
 
-# The least that ECMA-376 asks of a workbook. xlsxwriter takes ten times as long over a small one.
+# The least that ECMA-376 asks of a workbook. xlsxwriter takes many times as long over a small one.
 _PARTS = {
     "[Content_Types].xml": f'<Types xmlns="{_SCHEMAS}/package/2006/content-types">'
     f'<Default Extension="rels" ContentType="{_TYPE}package.relationships+xml"/>'
@@ -55,12 +56,19 @@ class Sheets:
 
     def write(self, path: Path, start: int, count: int) -> None:
         sheet = "".join([self._top, *self._rows.slice(start, count).to_list(), "</sheetData></worksheet>"])
-        packed = io.BytesIO()
-        with zipfile.ZipFile(packed, "w") as book:
-            for name, part in _PARTS.items():
-                book.writestr(zipfile.ZipInfo(name), part)
+        packed = io.BytesIO(_workbook_without_its_sheet())
+        with zipfile.ZipFile(packed, "a") as book:
             book.writestr(zipfile.ZipInfo("xl/worksheets/sheet1.xml"), sheet, zipfile.ZIP_DEFLATED, 1)
         path.write_bytes(packed.getvalue())
+
+
+@functools.cache
+def _workbook_without_its_sheet() -> bytes:
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w") as book:
+        for name, part in _PARTS.items():
+            book.writestr(zipfile.ZipInfo(name), part)
+    return packed.getvalue()
 
 
 def _text(cell: pl.Expr) -> pl.Expr:

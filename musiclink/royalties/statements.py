@@ -7,6 +7,7 @@ from pathlib import Path
 import polars as pl
 from anyascii import anyascii
 
+from musiclink.compiled import in_parallel
 from musiclink.folders import FolderFormat
 from musiclink.formats import write_table
 from musiclink.formats.workbooks import EXCEL_ROWS
@@ -16,6 +17,7 @@ from musiclink.royalties.sheets import Sheets, csv_lines
 STATEMENTS = FolderFormat("statements", 1)
 # Control characters have no place in a workbook, nor line breaks in a row.
 _UNPRINTABLE = r"[\x00-\x1f\x{fffe}\x{ffff}]"
+_SHEET_ROWS, _PARTIES_PER_TASK = EXCEL_ROWS - 1, 500
 _WIDTHS = {"party": 28, "work_id": 16, "title": 44, "iswc": 14, "right": 12, "exact_amount": 22}
 
 
@@ -35,14 +37,18 @@ def write_statements(earnings: pl.DataFrame, payable: pl.DataFrame, works: pl.Da
     header, *lines = csv_lines(rows)
     sheets = Sheets(rows, figures=("share", "lines", "amount"), widths=_WIDTHS)
     names = [file_name(name) for name in parties["value"]]
-    with STATEMENTS.writing(folder) as draft:
-        start = 0
-        for name, count in zip(names, parties["len"], strict=True):
-            (draft / f"{name}.csv").write_bytes(b"".join([header, *lines[start : start + count]]))
-            for part, first in enumerate(range(0, count, EXCEL_ROWS - 1), 1):
+    starts = [0, *parties["len"].cum_sum()]
+
+    def write(first_party: int, last_party: int) -> None:
+        for at in range(first_party, last_party):
+            name, start, stop = names[at], starts[at], starts[at + 1]
+            (draft / f"{name}.csv").write_bytes(b"".join([header, *lines[start:stop]]))
+            for part, first in enumerate(range(start, stop, _SHEET_ROWS), 1):
                 path = draft / (f"{name}.xlsx" if part == 1 else f"{name}-{part}.xlsx")
-                sheets.write(path, start + first, min(count - first, EXCEL_ROWS - 1))
-            start += count
+                sheets.write(path, first, min(stop - first, _SHEET_ROWS))
+
+    with STATEMENTS.writing(folder) as draft:
+        in_parallel(write, len(names), _PARTIES_PER_TASK)
         write_table(parties.select(party="value", statement=pl.Series(names, dtype=pl.String)), draft / "index.csv")
 
 

@@ -139,7 +139,10 @@ def test_over_months_nobody_gets_more_than_their_share_of_a_line(month, seed):
             paid[title, party] += amount
             if title not in reversed_titles and not is_last and amount:
                 assert amount * amounts[title] > 0
-                assert abs(paid[title, party]) < abs(due(amounts[title], links[title], shares)[party]) + 6 * UNIT
+                # A medley's other work may have paid it before its shares moved within the tolerance.
+                leeway = 1 + 2 * TOLERANCE / 100 * ("|" in links[title])
+                share = due(amounts[title], links[title], shares)[party]
+                assert abs(paid[title, party]) < abs(share) * leeway + 12 * UNIT
 
     assert run.rows("suspense.csv") == []
     assert reversed_titles and not any(paid[title, party] for title in reversed_titles for party in "ABCDEFG")
