@@ -5,11 +5,14 @@ from typing import Any
 import click
 
 from musiclink.cli.check import check
+from musiclink.cli.decisions import decisions
 from musiclink.cli.duplicates import duplicates
 from musiclink.cli.evaluate import evaluate
 from musiclink.cli.index import index
 from musiclink.cli.link import link
 from musiclink.cli.lookup import lookup
+from musiclink.cli.reconcile import reconcile
+from musiclink.cli.review import review
 from musiclink.errors import InputError
 
 
@@ -27,5 +30,5 @@ def main() -> None:
     """Link the recordings in a usage log to the works in a catalogue."""
 
 
-for command in (check, duplicates, evaluate, index, link, lookup):
+for command in (check, decisions, duplicates, evaluate, index, link, lookup, reconcile, review):
     main.add_command(command)

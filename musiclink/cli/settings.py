@@ -1,13 +1,15 @@
 """The options of every command that matches."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import fields
 from typing import Any
 
 import click
 
 from musiclink.cli.files import reading_options
+
+Command = Callable[..., Any]
 
 rules_option = click.option("--rules", metavar="DIR", help="A folder of rules to add to the shipped ones.")
 _OPTIONS = (
@@ -33,9 +35,17 @@ _OPTIONS = (
 )
 
 
-def matching_options(command: Callable[..., Any]) -> Callable[..., Any]:
+def matching_options(command: Command) -> Command:
     """Adds the options above and the reading options, and hands the command `settings` in their place."""
+    return _with_settings(command, _OPTIONS)
 
+
+def catalogue_options(command: Command) -> Command:
+    """The same for a command that reads a catalogue but links no log."""
+    return _with_settings(command, [rules_option])
+
+
+def _with_settings(command: Command, options: Sequence[Callable[[Command], Command]]) -> Command:
     @functools.wraps(command)
     def with_settings(*arguments: Any, **given: Any) -> Any:
         from musiclink.api import Settings
@@ -44,6 +54,6 @@ def matching_options(command: Callable[..., Any]) -> Callable[..., Any]:
         return command(*arguments, settings=Settings(**chosen), **given)
 
     with_options = reading_options(with_settings)
-    for option in reversed(_OPTIONS):
+    for option in reversed(options):
         with_options = option(with_options)
     return with_options

@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 from typing import NamedTuple
 
 ACCEPT, REJECT, MISSING, NOT_OURS, ALIAS = KINDS = ("accept", "reject", "not in catalogue", "not ours", "alias")
+TIME_FORMAT = "%Y-%m-%dT%H:%M:%SZ"
 
 
 class Work(NamedTuple):
@@ -27,7 +28,11 @@ class Recording(NamedTuple):
 
 
 def now() -> str:
-    return datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+    return datetime.now(UTC).strftime(TIME_FORMAT)
+
+
+def voter_of(reviewer: str) -> str:
+    return " ".join(reviewer.casefold().split())
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,7 +60,7 @@ class Decision:
 
     @property
     def voter(self) -> str:
-        return " ".join(self.reviewer.casefold().split())
+        return voter_of(self.reviewer)
 
     @property
     def signature(self) -> str:

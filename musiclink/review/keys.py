@@ -4,6 +4,8 @@ The matcher's cleaning keeps several readings of a title and weighs them. A key 
 blindly, so it drops only what never tells two works apart: "Theme (From Jaws)" keeps its note.
 """
 
+import re
+
 import numpy as np
 import polars as pl
 
@@ -11,6 +13,7 @@ from musiclink.identifiers import isrcs, iswcs
 from musiclink.normalize import Normalizer
 from musiclink.normalize.rules import any_of
 from musiclink.normalize.text import HAN, fold
+from musiclink.records import TEXT_COLUMNS
 
 _HARMLESS_NOTE = any_of(
     [
@@ -20,9 +23,11 @@ _HARMLESS_NOTE = any_of(
         r"official (music |lyrics? )?(video|audio)|(music|lyrics?) video|lyrics|audio|hd|hq|4k",
     ]
 )
+_NOTES = re.compile(rf"[(\[] *{_HARMLESS_NOTE} *[)\]]|(?: - +{_HARMLESS_NOTE})+ *$")
+_WORD = re.compile(r"[a-z0-9]+[#+]*")
 # Folding spells characters by their sound, which many share, and loses a flat.
-_LOST_IN_FOLDING = f"{HAN.pattern}|[♭♮]"
-_CREDIT_FILLERS = ["and", "the", "feat", "featuring", "ft"]
+_LOST_IN_FOLDING = re.compile(f"{HAN.pattern}|[♭♮]")
+_CREDIT_FILLERS = {"and", "the", "feat", "featuring", "ft"}
 
 
 def recording_keys(recordings: pl.DataFrame, normalizer: Normalizer) -> pl.Series:
@@ -30,44 +35,33 @@ def recording_keys(recordings: pl.DataFrame, normalizer: Normalizer) -> pl.Serie
 
     Null where nothing but an ISRC, or not even that, sets the recording apart: no decision can be kept for it.
     """
-    credits = recordings["artist"].fill_null("") + "|" + recordings["writers"].fill_null("")
-    names = normalizer.names.names(normalizer.names.fold(credits))
-    parts = pl.DataFrame(
-        {
-            "title": title_words(recordings["title"]),
-            "act": name_words(recordings["artist"]),
-            "writers": name_words(recordings["writers"]),
-            "titled": normalizer.titles.fold(recordings["title"]).str.contains("[a-z0-9]"),
-            "named": np.diff(names.row_starts) > 0,
-        }
-    )
-    titled, named = pl.col("titled"), pl.col("named")
-    weak = parts.select(~(titled & named)).to_series()
-    codes = recordings.select(pl.when(weak).then(pl.col("isrc", "iswc"))).select(
-        isrcs(pl.col("isrc")).list.sort().list.join(" ").alias("isrc"),
-        iswcs(pl.col("iswc")).list.sort().list.join(" ").alias("iswc"),
-    )
-    is_told_apart = titled | (pl.col("iswc") != "") | (named & (pl.col("isrc") != ""))
-    key = pl.concat_str("title", "act", "writers", "isrc", "iswc", separator="|")
-    return parts.hstack(codes).select(key=pl.when(is_told_apart).then(key)).to_series()
+    titles, acts, writers = (recordings[name].fill_null("") for name in TEXT_COLUMNS)
+    keys = (title_words(titles) + "|" + name_words(acts) + "|" + name_words(writers)).alias("key")
+    titled = normalizer.titles.fold(titles).str.contains("[a-z0-9]")
+    names = normalizer.names.names(normalizer.names.fold(acts + "|" + writers))
+    named = pl.Series(np.diff(names.row_starts) > 0)
+    weak = (~(titled & named)).arg_true()
+    if weak.is_empty():
+        return keys
+    isrc, iswc = isrcs(pl.col("isrc")).list.join(" "), iswcs(pl.col("iswc")).list.join(" ")
+    is_told_apart = pl.lit(titled[weak]) | (iswc != "") | (pl.lit(named[weak]) & (isrc != ""))
+    with_codes = pl.when(is_told_apart).then(pl.concat_str(keys[weak], isrc, iswc, separator="|"))
+    return keys.scatter(weak, recordings[weak].select(with_codes).to_series())
 
 
 def title_words(titles: pl.Series) -> pl.Series:
     """Without case, accents, punctuation or harmless notes."""
-    plain = fold(titles).str.replace_all(rf"[(\[] *{_HARMLESS_NOTE} *[)\]]", " ")
-    plain = plain.str.replace(rf"( +- +{_HARMLESS_NOTE})+ *$", "").str.replace_all("&", " and ", literal=True)
-    return _words(plain).list.join(" ") + _lost_in_folding(titles)
+    plain = (_NOTES.sub(" ", folded).replace("&", " and ") for folded in fold(titles))
+    return pl.Series([" ".join(_words(*pair)) for pair in zip(plain, titles, strict=True)], dtype=pl.String)
 
 
 def name_words(credits: pl.Series) -> pl.Series:
     """In sorted order, since "VOSS MAREN / PELL JOSIE" is "Josie Pell & Maren Voss"."""
-    words = _words(fold(credits)).list.filter(~pl.element().is_in(_CREDIT_FILLERS))
-    return words.list.sort().list.join(" ") + _lost_in_folding(credits)
+    each = (sorted(_words(*pair)) for pair in zip(fold(credits), credits, strict=True))
+    return pl.Series(
+        [" ".join(word for word in words if word not in _CREDIT_FILLERS) for words in each], dtype=pl.String
+    )
 
 
-def _words(folded: pl.Series) -> pl.Series:
-    return folded.str.replace_all("['`]", "").str.extract_all(r"[a-z0-9]+[#+]*")
-
-
-def _lost_in_folding(texts: pl.Series) -> pl.Series:
-    return texts.fill_null("").str.extract_all(_LOST_IN_FOLDING).list.eval(" " + pl.element()).list.join("")
+def _words(folded: str, raw: str | None) -> list[str]:
+    return _WORD.findall(folded.replace("'", "").replace("`", "")) + _LOST_IN_FOLDING.findall(raw or "")

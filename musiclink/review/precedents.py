@@ -17,7 +17,7 @@ from musiclink.review.works import GONE, Whereabouts, WorkFinder
 
 _ROWS = pl.List(pl.UInt32)
 # What a ruling means for a run. Lists hold rows of the catalogue.
-ORDERS = {
+ORDERS: dict[str, Any] = {
     "ruled_status": pl.String,  # null leaves it to the model
     "ruled_works": _ROWS,  # the link; for an open vote, what all voters so far have accepted
     "ruled_reason": pl.String,

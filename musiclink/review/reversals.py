@@ -13,7 +13,13 @@ from musiclink.review.store import DecisionStore
 from musiclink.review.works import CHANGED, GONE, WorkFinder, changed_works
 
 _ROWS = pl.List(pl.UInt32)
-_VERDICT = {"status": pl.String, "works": _ROWS, "offered": _ROWS, "probability": pl.Float64, "reason": pl.String}
+_VERDICT: dict[str, Any] = {
+    "status": pl.String,
+    "works": _ROWS,
+    "offered": _ROWS,
+    "probability": pl.Float64,
+    "reason": pl.String,
+}
 
 
 def reversal_verdicts(log: UsageLog, precedents: Precedents) -> pl.DataFrame | None:
@@ -45,9 +51,9 @@ def payments_behind(recordings: pl.DataFrame, payments: pl.DataFrame, finder: Wo
         by_key = payments.with_columns(key=recording_keys(payments, finder.normalizer)).drop(RECORDING_COLUMNS)
         behind = pl.concat([exact, others.join(by_key, on="key").select(exact.columns)])
     paid = behind.group_by(*RECORDING_COLUMNS, "key").agg(
-        pl.max("last_decision", "paid_at"), paid=pl.struct("work_id", "work_title", "work_writers").unique().sort()
+        pl.max("last_decision", "paid_at"), paid=pl.struct("work_id", "work_title", "work_writers").unique()
     )
-    works = [[Work(*payment.values()) for payment in each] for each in paid["paid"].to_list()]
+    works = [sorted((Work(*payment.values()) for payment in each), key=str) for each in paid["paid"].to_list()]
     rows, troubles = _whereabouts({work for each in works for work in each}, finder)
     verdicts = [_verdict(each, at[:10], rows, troubles) for each, at in zip(works, paid["paid_at"], strict=True)]
     return paid.drop("paid", "paid_at").hstack(pl.from_dicts(verdicts, _VERDICT))

@@ -11,6 +11,8 @@ from musiclink.review.decisions import ACCEPT, ALIAS, MISSING, REJECT, Decision,
 from musiclink.review.keys import name_words, recording_keys
 from musiclink.review.store import decisions_in
 
+SETTLED, UNSETTLED, OVERRULED, UNDONE = "settled", "unsettled", "overruled", "undone"
+
 
 @dataclass(frozen=True, slots=True)
 class Ruling:
@@ -33,6 +35,11 @@ class Ruling:
     def is_disputed(self) -> bool:
         return any(_conflict(one, other) for one in self.unsettled for other in self.unsettled)
 
+    def state_of(self, decision: Decision) -> str:
+        if decision.undone_at:
+            return UNDONE
+        return SETTLED if decision in self.settled else UNSETTLED if decision in self.unsettled else OVERRULED
+
     def works(self, kind: str) -> list[Work]:
         """Those that the settled decisions of this kind name."""
         return list(dict.fromkeys(work for one in self.settled if one.kind == kind for work in one.works))
@@ -47,7 +54,7 @@ def ruling_of(decisions: Sequence[Decision]) -> Ruling:
     votes = max((one.votes for one in decisions), default=1)
     standing: list[Decision] = []
     for new in decisions:
-        standing = [old for old in standing if not (old.voter == new.voter and _agree(old, new))] + [new]
+        standing.append(new)
         is_carried = _backers(new, standing) >= votes
         standing = [
             old
@@ -64,8 +71,8 @@ def ruling_of(decisions: Sequence[Decision]) -> Ruling:
 
 def keyed(history: pl.DataFrame, normalizer: Normalizer) -> pl.DataFrame:
     """The store's rows with the `key` of what each is about."""
-    is_recording = history["kind"] != ALIAS
-    return history.with_columns(key=recording_keys(history, normalizer).zip_with(is_recording, _alias_keys(history)))
+    keys, aliases = recording_keys(history, normalizer), (history["kind"] == ALIAS).arg_true()
+    return history.with_columns(key=keys.scatter(aliases, _alias_keys(history[aliases])) if len(aliases) else keys)
 
 
 def rulings_in(history: pl.DataFrame) -> dict[str, Ruling]:
@@ -87,11 +94,11 @@ def settled_aliases(history: pl.DataFrame) -> pl.DataFrame:
 
 def _alias_keys(history: pl.DataFrame) -> pl.Series:
     ends = history.select(name=name_words(history["artist"]), alias=name_words(history["alias"]))
-    return ends.select(pl.concat_list("name", "alias").list.sort().list.join("=")).to_series()
+    return ends.select(pl.min_horizontal(pl.all()) + "=" + pl.max_horizontal(pl.all())).to_series()
 
 
 def _backers(decision: Decision, standing: Iterable[Decision]) -> int:
-    return sum(_agree(decision, other) for other in standing)
+    return len({other.voter for other in standing if _agree(decision, other)})
 
 
 def _agree(one: Decision, other: Decision) -> bool:

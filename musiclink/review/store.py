@@ -88,18 +88,23 @@ class DecisionStore:
             self._database.executemany(_insertion("decisions", columns), rows)
         return range(first, first + len(decisions))
 
-    def undo(self, numbers: Iterable[int], reviewer: str) -> None:
-        """The decisions stay in the history, and what they overruled stands again."""
+    def undo(self, numbers: Iterable[int], reviewer: str) -> int:
+        """They stay in the history, and what they overruled stands again. Returns how many were not undone already."""
         with self._writing():
-            marks = (reviewer, now(), self._last_revision() + 1)
+            last, marks, undone = self.last_number(), (reviewer, now(), self._last_revision() + 1), 0
             for number in numbers:
-                undone = self._database.execute(
+                if not 0 < number <= last:
+                    raise InputError(f"{self.path}: has no decision {number}.")
+                undone += self._database.execute(
                     "UPDATE decisions SET undone_by = ?, undone_at = ?, revision = ?"
                     " WHERE number = ? AND undone_at IS NULL",
                     (*marks, number),
-                )
-                if not undone.rowcount:
-                    raise InputError(f"{self.path}: has no decision {number} that could be undone.")
+                ).rowcount
+        return undone
+
+    def numbered(self, numbers: Iterable[int]) -> pl.DataFrame:
+        query = "SELECT * FROM decisions WHERE number IN (SELECT value FROM json_each(?)) ORDER BY number"
+        return self._table(query, json.dumps(list(numbers)))
 
     def history(self, after_revision: int = 0) -> pl.DataFrame:
         """The decisions made or undone since that revision, oldest first. `decisions_in` reads the rows."""

@@ -58,13 +58,13 @@ class WorkFinder:
             for work in works
         }
 
-    def candidates(self, recordings: pl.DataFrame, top: int = CANDIDATES) -> list[list[int]]:
+    def candidates(self, recordings: pl.DataFrame) -> list[list[int]]:
         """For each recording, the rows that the blocker has for its title and, in a medley, for each part."""
         found: list[list[int]] = [[] for _ in range(len(recordings))]
         if found:
             texts, parts = with_parts(recordings.select(TEXT_COLUMNS), self.normalizer)
             wholes = dict(parts.select("recording", "medley").iter_rows())
-            pairs = self.catalogue.blocker.candidates(self.normalizer.recordings(texts), top)
+            pairs = self.catalogue.blocker.candidates(self.normalizer.recordings(texts), CANDIDATES)
             for text, work in pairs.select("recording", "work").iter_rows():
                 found[wholes.get(text, text)].append(work)
         return found
@@ -85,14 +85,10 @@ def changed_works(then_and_now: Iterable[tuple[Work, Work]]) -> set[Work]:
     edited = [(then, now) for then, now in then_and_now if then != now]
     if not edited:
         return set()
-    then, now = (
-        _frame(works).select(
-            pl.col("title").map_batches(title_words, pl.String), pl.col("writers").map_batches(name_words, pl.String)
-        )
-        for works in zip(*edited, strict=True)
-    )
+    sides = (_frame(works) for works in zip(*edited, strict=True))
+    then, now = (zip(title_words(side["title"]), name_words(side["writers"]), strict=True) for side in sides)
     changed = set()
-    for (work, _), (title, writers), (new_title, new_writers) in zip(edited, then.rows(), now.rows(), strict=True):
+    for (work, _), (title, writers), (new_title, new_writers) in zip(edited, then, now, strict=True):
         fewer, more = sorted((set(writers.split()), set(new_writers.split())), key=len)
         if title != new_title or not fewer <= more or (more and not fewer):
             changed.add(work)
