@@ -25,7 +25,9 @@ _OTHER_MARK = {".": ",", ",": "."}
 def parse_amounts(cells: pl.Series, places: pl.DataFrame, decimal_mark: str | None = None) -> pl.Series:
     """Decimals at 12 places, null where a cell is blank. `places` holds each cell's `file` and `line`."""
     cells = with_trimmed(cells.to_frame(), [cells.name]).to_series()
-    amounts = _plain(_bare(cells), decimal_mark or find_decimal_mark(cells, places)).cast(AMOUNT, strict=False)
+    mark = decimal_mark or find_decimal_mark(cells, places)
+    is_plain = mark == "." and cells.str.contains(_PLAIN).all()
+    amounts = (cells if is_plain else _plain(_bare(cells), mark)).cast(AMOUNT, strict=False)
     if (row := first_true(amounts.is_null() & cells.is_not_null())) is not None:
         with_mark = f' with the decimal mark "{decimal_mark}"' if decimal_mark else ""
         raise InputError(f'{place(places, row)}: the {cells.name} "{cells[row]}" is not a number{with_mark}.')

@@ -23,10 +23,10 @@ from musiclink.formats.columns import (
 )
 from musiclink.formats.options import ReadOptions
 from musiclink.formats.shares import SHARE_TOLERANCE, role_kind
-from musiclink.formats.table import Table, is_mostly_blank, joined, line_list, refuse_any, with_trimmed
+from musiclink.formats.table import Table, is_mostly_blank, joined, line_list, refuse_any, trimmed, with_trimmed
 from musiclink.formats.tables import ARGUMENT_ORDER
 from musiclink.formats.totals import without_totals
-from musiclink.formats.works import Register, with_work_ids
+from musiclink.formats.works import OTHER_ID_SCHEMA, Register, with_work_ids
 from musiclink.records import LIST_SEPARATOR, WORK_COLUMNS
 
 _TERMS = ("right", "territory", "valid_from", "valid_to")
@@ -67,9 +67,19 @@ def read_register(table: Table, options: ReadOptions, needs_titles: bool) -> Reg
         entries,
         lambda: _claims(table, mapping, parties, entries),
         notes,
+        _song_codes(table, entries),
         has_own_ids=bool(mapping["work_id"]),
         has_shares=any(party.has_share for party in parties),
     )
+
+
+def _song_codes(table: Table, entries: pl.DataFrame) -> pl.DataFrame:
+    """The one society's numbers that a table is read for, since The MLC's bulk match file needs them."""
+    column = next((name for name in table.rows.columns if column_key(name) == "mlcsongcode"), None)
+    if column is None:
+        return pl.DataFrame(schema=OTHER_ID_SCHEMA)
+    codes = entries.select("work_id", issuer=pl.lit("The MLC"), other_id=trimmed(pl.lit(table.rows[column])))
+    return codes.drop_nulls().unique(maintain_order=True)
 
 
 def _mapping_and_parties(table: Table, options: ReadOptions) -> tuple[Mapping, list[Party]]:

@@ -19,6 +19,8 @@ Mapping = dict[str, list[str]]
 
 # A links file carries a field under this prefix when its other columns would not give it back.
 CARRIED = "musiclink_"
+# Only a suspense file has this column, and the links made from one.
+SUSPENSE_ID = "suspense_id"
 LIST_FIELDS = ("writers", "alt_titles", "performers", "isrcs")
 SHARE_PARTS = ("share", "performing", "mechanical", "sync")
 
@@ -66,6 +68,7 @@ def column_key(name: str) -> str:
     return _plain(_QUALIFIER.sub("", name.strip()[:200]))
 
 
+@functools.lru_cache(maxsize=4096)
 def _plain(name: str) -> str:
     letters = unicodedata.normalize("NFKD", name.casefold().replace("œ", "oe").replace("ı", "i"))
     return "".join(letter for letter in letters if letter.isalnum() or letter in "#%$")

@@ -8,7 +8,7 @@ import polars as pl
 from musiclink.errors import InputError
 from musiclink.formats import bwarm, cwr, dsr
 from musiclink.formats.amounts import currency_codes, parse_amounts, parse_counts
-from musiclink.formats.columns import CARRIED, Mapping, usage_candidates, vocabulary
+from musiclink.formats.columns import CARRIED, SUSPENSE_ID, Mapping, usage_candidates, vocabulary
 from musiclink.formats.dates import parse_dates, parse_durations
 from musiclink.formats.options import DEFAULTS, ReadOptions
 from musiclink.formats.sources import File
@@ -79,7 +79,8 @@ def usage_tables(parts: list[Part], options: ReadOptions) -> list[Table]:
     def tables() -> Iterator[Table]:
         for part in parts:
             if not (isinstance(part, File) and dsr.is_dsr(part)):
-                yield load_table(part, known, options)
+                header = part.opening().split("\n")[0] if isinstance(part, File) else ""
+                yield load_table(part, known, _options_for(header, options))
             elif part.name in split_reports:
                 yield split_reports[part.name]
 
@@ -87,7 +88,9 @@ def usage_tables(parts: list[Part], options: ReadOptions) -> list[Table]:
 
 
 def usage_in(tables: list[Table], options: ReadOptions) -> UsageLog:
-    reports = [read_report(table, options, among_others=len(tables) > 1) for table in tables]
+    reports = [
+        read_report(table, _options_for(table.rows.columns, options), among_others=len(tables) > 1) for table in tables
+    ]
     lines = pl.concat([report.table.rows for report in reports], how="diagonal")
     fields = pl.concat([report.fields for report in reports], how="diagonal")
     fields = fields.with_columns(NO_TEXT.alias(name) for name in RECORDING_COLUMNS if name not in fields)
@@ -102,6 +105,11 @@ def usage_in(tables: list[Table], options: ReadOptions) -> UsageLog:
         pl.concat([report.table.places for report in reports]),
         options,
     )
+
+
+def _options_for(header: str | list[str], options: ReadOptions) -> ReadOptions:
+    """What the user says about a sender's log does not hold for the suspense file beside it, which is ours."""
+    return DEFAULTS if SUSPENSE_ID in header and "match_status" not in header else options
 
 
 def _parts(sources: Source | list[Source]) -> list[Part]:

@@ -11,6 +11,7 @@ from musiclink.errors import InputError
 from musiclink.formats import amounts
 from musiclink.formats.columns import (
     CARRIED,
+    SUSPENSE_ID,
     Mapping,
     cells_of,
     describe,
@@ -47,8 +48,8 @@ def read_report(table: Table, options: ReadOptions, among_others: bool) -> Repor
     if not mapping["title"]:
         notes.append(f"{table.name}: has no title column, so only its identifiers can be matched.")
     naming = [column for name in _NAMING_FIELDS for column in mapping[name]]
-    # In a links file, a row with a status has already been taken for a usage line.
-    naming += ["match_status"] * ("match_status" in table.rows)
+    # A row with one of these has already been taken for a usage line.
+    naming += [column for column in ("match_status", SUSPENSE_ID) if column in table.rows]
     table = without_totals(table, naming, mapping["amount"] + mapping["plays"])
 
     tidy = replace(table, rows=with_trimmed(table.rows, chain(*mapping.values())))

@@ -50,7 +50,7 @@ def _of_file(path: Path) -> str:
 
 def stated(settings: Any, prefix: str = "") -> dict[str, str]:
     """The settings that have a value, as text, with those of nested settings."""
-    found = {}
+    found: dict[str, str] = {}
     for field in fields(settings):
         value = getattr(settings, field.name)
         if is_dataclass(value):

@@ -28,8 +28,8 @@ class Bar:
             return sum(self.parts.values())
 
     def share(self, part: str) -> float:
-        whole = sum(abs(value) for value in self.parts.values())
-        return float(abs(self.parts[part]) / whole) if whole else 0.0
+        sizes = {name: abs(float(value)) for name, value in self.parts.items()}
+        return sizes[part] / (sum(sizes.values()) or 1)
 
 
 @dataclass(frozen=True)

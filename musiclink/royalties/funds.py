@@ -34,7 +34,7 @@ def funded_lines(links: Links) -> Iterator[pl.DataFrame]:
         )
         sizes = lines.select(size).to_series()
         refuse_any(lines, sizes.cum_sum() + turnover >= MOST_MONEY, "the amounts add up to 10^25 or more by this line.")
-        turnover += sizes.sum()
+        turnover += float(sizes.sum())
         yield lines.with_columns(amount=converted(pl.col("amount"))) if links.terms.rates else lines
 
 

@@ -16,7 +16,7 @@ def _key(name: str) -> str:
 
 
 def _known_territories() -> dict[str, frozenset[str]]:
-    known = {}
+    known: dict[str, frozenset[str]] = {}
     for territory in Territory.all_tis_n.values():
         countries = frozenset(country.tis_a for country in (territory.countries if territory.is_group else [territory]))
         names = (territory.tis_n, territory.tis_a, territory.tis_a_ext, territory.name, territory.official_name)

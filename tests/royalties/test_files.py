@@ -57,7 +57,8 @@ def test_pairs_and_the_mlc_file_hold_only_sure_links(month):
         ("ZZAAA2500003", "T0345246801"),
     ]
     assert (run.folder / "mlc_bulk_match.csv").read_text() == "ISRC,MLC Song Code\nZZAAA2500001,W1\nZZAAA2500004,W2\n"
-    assert month(lines, SHARES).rows("mlc_bulk_match.csv") == []
+    coded = month(lines, SHARES, catalogue="work_id,title,MLC Song Code / W1,One,AB12CD / W2,Two,")
+    assert coded.rows("mlc_bulk_match.csv") == [{"ISRC": "ZZAAA2500001", "MLC Song Code": "AB12CD"}]
 
 
 def test_a_run_may_be_repeated_in_its_folder_but_not_wipe_out_other_money(month):

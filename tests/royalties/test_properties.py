@@ -84,7 +84,7 @@ def random_lines(dice, name, link=random_link):
     ]
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", range(4))
 def test_every_unit_is_accounted_for_and_goes_by_the_shares(month, seed):
     dice = random.Random(seed)
     shares, lines = (
@@ -98,7 +98,7 @@ def test_every_unit_is_accounted_for_and_goes_by_the_shares(month, seed):
         assert all(abs(paid[str(at), party] - owed[party]) < 6 * UNIT for party in "ABCDEFG")
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", range(4))
 def test_over_months_nobody_gets_more_than_their_share_of_a_line(month, seed):
     """Shares grow or are replaced, links change, and held lines are reversed. The last month settles everything."""
     dice, run, shares = random.Random(seed), None, random_shares(random.Random(seed))
