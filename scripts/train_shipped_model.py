@@ -41,7 +41,7 @@ def main() -> None:
     augmenter = Augmenter(titles, names)
     train(
         chain(augmenter.songs([suite("credits"), suite("streams")]), augmenter.movements(suite("classical"))),
-        Rarity.learn(titles, names, normalizer),
+        Rarity.learn(titles["title"], names, normalizer),
         arguments.output,
         transformer=arguments.keep_transformer or Recipe(),
         other_texts=[*titles["title"].drop_nulls(), *names["name"].drop_nulls()],

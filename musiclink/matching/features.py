@@ -14,7 +14,7 @@ PAIR_FEATURES = (
     *TITLE_FEATURES,
     *NAME_FEATURES,
     *(f"{table}_{feature}" for table in ("marks", "hints") for feature in MARK_FEATURES),
-    *("title_recordings", "title_surprisal", "name_evidence", "traditional"),
+    *("title_surprisal", "name_evidence", "traditional"),
 )
 
 
@@ -32,7 +32,6 @@ def compare(
     shared = (work_titles, work_acts, work_writers, rows, work_rows, np.zeros(256, np.uint64))
     compare_titles(titles, acts, *shared, of_titles, work_forms)
     compare_names(acts, writers, recordings.mentions, *shared, of_names)
-    title_keys = work_titles.keys[work_forms]
     columns = (
         dict(zip(TITLE_FEATURES, of_titles.T, strict=True))
         | dict(zip(NAME_FEATURES, of_names.T, strict=True))
@@ -40,8 +39,7 @@ def compare(
         | _compare_marks("hints", recordings.hints, works.hints, rows, work_rows)
     )
     return pl.DataFrame(columns).with_columns(
-        title_key=title_keys,
-        title_recordings=rarity.titles.count(title_keys),
+        title_key=work_titles.keys[work_forms],
         title_surprisal=rarity.surprisals(work_titles)[work_forms],
         name_evidence=pl.max_horizontal("mention_evidence", *(f"{credits}_evidence" for credits in CREDIT_PAIRS)),
         traditional=(recordings.traditional[rows] | works.traditional[work_rows]).astype(np.float32),

@@ -1,4 +1,4 @@
-"""How rare words and titles are in the world, whatever the catalogue holds."""
+"""How rare words are in the world, whatever the catalogue holds."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -49,16 +49,14 @@ class Counts:
 class Rarity:
     title_words: Counts
     word_pairs: Counts
-    titles: Counts
     name_words: Counts
 
     @classmethod
-    def learn(cls, titles: pl.DataFrame, names: pl.DataFrame, normalizer: Normalizer) -> "Rarity":
-        """From `title` with its `recordings`, and from `name` with its `people`."""
-        forms = normalizer.titles.forms(normalizer.titles.fold(titles["title"]))
+    def learn(cls, titles: pl.Series, names: pl.DataFrame, normalizer: Normalizer) -> "Rarity":
+        """`names` has `name`, and how many `people` bear it."""
+        forms = normalizer.titles.forms(normalizer.titles.fold(titles))
         rows = np.flatnonzero(np.diff(forms.row_starts))
         clean = forms.row_starts[rows]
-        recordings = titles["recordings"].cast(pl.Int64).to_numpy()[rows]
         distinct = clean[np.unique(forms.keys[clean], return_index=True)[1]]
         counted = np.repeat(np.isin(np.arange(len(forms.keys)), distinct), np.diff(forms.phrase_starts))
         once = np.ones(counted.sum(), np.int64)
@@ -67,7 +65,6 @@ class Rarity:
         return cls(
             Counts.of(forms.words[counted], once, len(distinct)),
             Counts.of(_word_pairs(forms)[counted], once, len(once)),
-            Counts.of(forms.keys[clean], recordings, int(recordings.sum())),
             Counts.of(
                 parts.words, np.repeat(people, np.diff(parts.phrase_starts[parts.row_starts])), people.sum() // 2
             ),

@@ -39,23 +39,18 @@ class Augmenter:
             yield self.resized(everything, rows, answers, others)
         yield self.spoiled(self.resized(everything, rows=0.5, answers=0.15, others=0.1))
         yield self.spoiled(self.resized(jobs[0], rows=1, answers=0.6, others=0.05))
+        yield self.spoiled(self.resized(jobs[0], rows=1, answers=0.3, others=0.02))
+        yield self.spoiled(self.resized(jobs[-1], rows=0.6, answers=0.4, others=0.02))
         yield self.resized(jobs[-1], rows=0.5, answers=0.15, others=0.15)
         for rows, factor in ((0.3, 6), (0.5, 40)):
             yield self.padded(self.resized(everything, rows, 1, 1), factor * len(everything.works))
-        for answers, others in ((0.9, 0.02), (0.7, 0.1), (0.5, 0.05), (0.8, 0.6), (0.2, 0.05)):
-            yield self.covered(self.resized(everything, 0.35, answers, others))
-            yield self.covered(self.without_remakes(self.resized(everything, 0.35, answers, others)))
-        for rows, answers, others in (
-            (0.2, 0.9, 0.1),
-            (0.03, 0.8, 0.15),
-            (0.03, 0.6, 0.15),
-            (0.15, 0.7, 0.5),
-            (0.15, 0.2, 0.1),
-        ):
-            yield self.uploaded(self.covered(self.resized(everything, rows, answers, others)))
-            yield self.uploaded(self.covered(self.without_remakes(self.resized(everything, rows, answers, others))))
-        for _ in range(30):
-            others = self.rng.choice((0.001, 0.01, 0.1, 1))
+        # Many sizes, drawn at random, so that the trees learn what a run's own figures mean and cannot memorise them.
+        for _ in range(24):
+            yield self.covered(self._any_size(everything, self.rng.uniform(0.1, 0.4)))
+        for _ in range(20):
+            yield self.uploaded(self.covered(self._any_size(everything, self.rng.choice((0.02, 0.05, 0.2)))))
+        for _ in range(60):
+            others = self.rng.choice((0.001, 0.001, 0.01, 0.1, 1))
             small = self.resized(everything, self.rng.choice((0.002, 0.006)), self.rng.choice((0.1, 0.3, 0.9)), others)
             yield self.spoiled(small)
 
@@ -73,7 +68,7 @@ class Augmenter:
         used = job.works["work_id"].is_in(recordings["answer"].implode()).to_numpy()
         draws = self.numbers.random(len(job.works))
         works = job.works.filter((draws < np.where(used, answers, others)) | (draws == draws.min()))
-        return _with_works(f"{job.name} {rows}/{answers}/{others}", recordings, works)
+        return _with_works(f"{job.name} resized", recordings, works)
 
     def without_remakes(self, job: Job) -> Job:
         """Some catalogues abound in new works under a famous song's long title, and some have next to none."""
@@ -147,7 +142,7 @@ class Augmenter:
     def spoiled(self, job: Job) -> Job:
         """Each row gets one kind of noise. Some get a sibling work, or become one, with a number or a subtitle."""
         works = {work["work_id"]: work for work in job.works.iter_rows(named=True)}
-        rng = self.rng
+        rng, acts = self.rng, job.recordings["artist"].to_list()
 
         def spoil(row: Row) -> Row:
             title, act, stranger = row["title"] or "", row["artist"] or "", rng.choice(self.strangers)
@@ -164,10 +159,10 @@ class Augmenter:
             if kind < 0.4:
                 return row | {"title": noise.upload_title(title, act, act, rng), "artist": rng.choice((stranger, act))}
             if kind < 0.55:
-                return row | {"artist": noise.respelled(act, rng)}
+                return row | {"artist": noise.respelled_act(act, rng)}
             if kind < 0.8 and row["writers"]:
                 return row | {
-                    "artist": rng.choice((stranger, stranger, None)),
+                    "artist": rng.choice((stranger, rng.choice(acts), None)),
                     "writers": noise.respelled_credit(row["writers"], rng),
                 }
             if kind > 0.92 and row["answer"] and title.replace(" ", "").isalpha():
@@ -187,6 +182,10 @@ class Augmenter:
 
         spoiled = self._each(job, "spoiled", spoil)
         return replace(spoiled, works=pl.DataFrame(list(works.values()), dict.fromkeys(WORK_COLUMNS, pl.String)))
+
+    def _any_size(self, job: Job, rows: float) -> Job:
+        resized = self.resized(job, rows, answers=self.rng.triangular(0, 1, 1), others=10 ** self.rng.uniform(-2, -0.2))
+        return self.without_remakes(resized) if self.rng.random() < 0.5 else resized
 
     def _restyle_movement(self, row: Row) -> Row:
         title, composer = noise.restyled(row["title"] or "", self.rng), row["writers"] or ""

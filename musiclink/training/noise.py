@@ -88,18 +88,26 @@ def respelled(name: str, rng: random.Random) -> str:
             "".join(initials) + " " + family,
             " ".join([family, *given]).upper(),
             family,
+            family,
             typo(name, rng),
             name.replace(*rng.choice(SOUND_ALIKES)),
             " ".join([*initials, family.replace(*rng.choice(SOUND_ALIKES))]),
-            "".join(f"{word[0]}." for word in words) if len(words) > 2 else "".join(words),
+            "".join(words),
         )
     )
+
+
+def respelled_act(act: str, rng: random.Random) -> str:
+    words = act.removeprefix("The ").split()
+    if len(words) > 2 and all(word.isalpha() for word in words) and rng.random() < 0.7:
+        return "".join(f"{word[0]}." for word in words)
+    return respelled(act, rng)
 
 
 def respelled_credit(credit: str, rng: random.Random) -> str:
     """Some of the writers, all respelled in one way."""
     names = people(credit)
-    names, seed = rng.sample(names, rng.randint(min(1, len(names)), len(names))), rng.random()
+    names, seed = rng.sample(names, min(rng.randint(1, 5), len(names))), rng.random()
     return rng.choice((", ", "/", "; ")).join(respelled(name, random.Random(seed)) for name in names)
 
 

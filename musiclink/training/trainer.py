@@ -88,7 +88,7 @@ def fit_logistic(pairs: pl.DataFrame, scores: Sequence[str]) -> dict[str, float]
 
 
 def _fit_in_context(pairs: pl.DataFrame) -> Trees:
-    return fit_trees(pairs, PAIR_FEATURES + CONTEXT_FEATURES, trees=300, depth=6, rate=0.07)
+    return fit_trees(pairs, PAIR_FEATURES + CONTEXT_FEATURES, trees=400, depth=7, rate=0.06)
 
 
 def _scored_out_of_fold(surveys: Sequence[Survey]) -> list[Survey]:

@@ -56,7 +56,7 @@ def job():
 def test_a_trained_model_links_songs_that_it_never_saw(job, recipe, tmp_path):
     augmenter = Augmenter(TITLE_POOL, NAME_POOL)
     jobs = [job, augmenter.spoiled(job), augmenter.uploaded(augmenter.covered(augmenter.padded(job, 50)))]
-    train(jobs, Rarity.learn(TITLE_POOL, NAME_POOL, Normalizer()), tmp_path / "model", transformer=recipe)
+    train(jobs, Rarity.learn(TITLE_POOL["title"], NAME_POOL, Normalizer()), tmp_path / "model", transformer=recipe)
 
     log, works, truth = suite(2, 200)
     figures = musiclink.evaluate(musiclink.link(log, works, model=tmp_path / "model"), truth)
