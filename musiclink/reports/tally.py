@@ -5,6 +5,11 @@ import polars as pl
 from musiclink.records import BY_IDENTIFIER, LINKED, RECORDING_COLUMNS, REVIEW
 
 
+def detached(rows: pl.DataFrame) -> pl.DataFrame:
+    """Copies the text. A few rows that were filtered from a batch otherwise keep all of its text in memory."""
+    return rows.with_columns(pl.col(pl.String) + "")
+
+
 class RunningSums:
     """Counts `lines` and adds up columns by key, in memory that grows with the keys and not with the rows."""
 
@@ -16,13 +21,13 @@ class RunningSums:
     def add(self, rows: pl.DataFrame, *figures: str) -> None:
         self._waiting.append(rows.select(*self._keys, *figures).with_columns(lines=pl.lit(1, pl.Int64)))
         # Every grouping goes through the sums so far again, so rows wait until they far outnumber those.
-        if sum(part.height for part in self._waiting) > 8 * self._sums.height:
+        if sum(part.height for part in self._waiting) > 5 * self._sums.height:
             self.total()
 
     def total(self) -> pl.DataFrame:
         if self._waiting:
             parts = [self._sums, *self._waiting] if self._sums.width else self._waiting
-            self._sums, self._waiting = pl.concat(parts).group_by(self._keys).sum(), []
+            self._sums, self._waiting = detached(pl.concat(parts).group_by(self._keys).sum()), []
         return self._sums
 
 
@@ -36,7 +41,7 @@ class MatchTally:
 
     def add(self, lines: pl.DataFrame) -> None:
         self._rates.add(lines, "amount")
-        self._open.add(lines.filter(pl.col("match_status") != LINKED), "amount", *self._other_figures)
+        self._open.add(detached(lines.filter(pl.col("match_status") != LINKED)), "amount", *self._other_figures)
 
     def rates(self) -> pl.DataFrame:
         return self._rates.total().cast({"currency": pl.String})

@@ -7,7 +7,7 @@ from musiclink.royalties.buckets import EXCLUDED, IN_REVIEW, ON_HOLD, UNMATCHED
 from musiclink.royalties.exact import UNITS, part_of
 from musiclink.royalties.splits import LABELS, portions_of
 
-_USE = pl.Schema({"work": pl.UInt32, "right": pl.Categorical(), "territory": pl.Categorical(), "date": pl.Date})
+_USE = {"work": pl.UInt32(), "right": pl.Categorical(), "territory": pl.Categorical(), "date": pl.Date()}
 # Where a whole line goes when no shares apply to it. These are the first portions, in this order.
 _UNSHARED = {
     IN_REVIEW: "the link awaits review",
@@ -33,7 +33,7 @@ class Allocator:
             .with_columns(pl.col("^by_.*$").fill_null(False))
             .with_row_index("work")
         )
-        self._splits = pl.DataFrame(schema=pl.Schema({**_USE, "first": pl.UInt32, "count": pl.UInt32}))
+        self._splits = pl.DataFrame(schema=_USE | {"first": pl.UInt32(), "count": pl.UInt32()})
         unshared = pl.DataFrame({"bucket": list(_UNSHARED), "reason": list(_UNSHARED.values())})
         self._portions = pl.concat(
             [pl.DataFrame(schema=LABELS), unshared.cast({name: LABELS[name] for name in unshared.columns})],

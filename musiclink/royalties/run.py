@@ -18,6 +18,7 @@ from musiclink.formats.catalogue import source_name
 from musiclink.progress import Progress, silent
 from musiclink.reports.provenance import UNREADABLE_TWICE, Input, checksummed, stated
 from musiclink.reports.reconcile_report import write_reconcile_report
+from musiclink.reports.tally import detached
 from musiclink.royalties import output as files
 from musiclink.royalties.allocation import Allocator
 from musiclink.royalties.claims import claims_in
@@ -132,7 +133,7 @@ def _settled(
     """Lines with a past wait until the end, since a reversal and its line may be anywhere in the files."""
     waiting = []
     for lines in _one_ahead(funded_lines(links)):
-        waiting.append(lines.filter(has_a_past))
+        waiting.append(detached(lines.filter(has_a_past)))
         fresh = lines.filter(~has_a_past) if waiting[-1].height else lines
         yield fresh, allocator.allocate(fresh), None, True
     for lines, entries, paid in settle(pl.concat(waiting, how="diagonal"), allocator, links.terms.claw_back):
