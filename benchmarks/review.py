@@ -51,6 +51,7 @@ def work_through_queue(url: str) -> dict[str, list[float]]:
         page = ask("a page of the queue", "items", **unfiltered | {"start": turn * 10})
         item = page["items"][0]["item"]
         card = ask("a recording with its candidates", "card", item=item)
+        ask("the same, when the page has asked ahead", "card", item=item)
         title, work = card["title"], card["candidates"][0]["work"]
         name = (work["writers"] or "").split("|")[0]
         ask("the queue, filtered by text", "items", **unfiltered | {"text": title[:12], "currency": "EUR"})
@@ -62,8 +63,7 @@ def work_through_queue(url: str) -> dict[str, list[float]]:
         for kind in ("reject", "not in catalogue"):
             ask("undo", "undo", item=item, numbers=ask(kind, "decide", kind=kind, **decision)["numbers"])
         ask("accept", "decide", kind="accept", **decision)
-    both = zip(seconds["accept"], seconds["a recording with its candidates"][1:], strict=False)
-    return seconds | {"accept, then the next recording": [sum(pair) for pair in both]}
+    return seconds
 
 
 def main() -> None:

@@ -35,13 +35,13 @@ class Comparer:
         self.linker, self.finder = linker, finder
         self.codes = {kind: linker.catalogue.identifiers[kind].collect() for kind in (ISWC, ISRC)}
         # The page asks for the next recording ahead of time, and for the same one again after a rejection.
-        self._pairs = lru_cache(32)(self._compare)
+        self._recent = lru_cache(32)(self._compare)
 
     def candidates(
         self, recording: Cells, offered: Sequence[int], hidden: Sequence[int | None]
     ) -> list[dict[str, Any]]:
         """The `offered` rows of the catalogue, then others with a like title. None of the `hidden`."""
-        pairs = self._pairs(*(recording[name] for name in TEXT_COLUMNS), offered=tuple(offered))
+        pairs = self.pairs(recording, offered)
         alike = pairs.filter((pl.col("title_ratio") >= LIKE_TITLES) | (pl.col("contained_rarity") > 0))
         rows = [row for row in dict.fromkeys([*offered, *alike["work"]]) if row not in hidden]
         evidence = dict(pairs.select("work", evidence_in_words()).iter_rows())
@@ -61,8 +61,11 @@ class Comparer:
             rows += blocker.works_naming(cleaned.names.keys, SHOWN_RESULTS).tolist()
         return self._beside(recording, list(dict.fromkeys(rows))[:SHOWN_RESULTS], {})
 
+    def pairs(self, recording: Cells, offered: Sequence[int]) -> pl.DataFrame:
+        """For each candidate `work`, its comparison with the whole title or a medley's part, whichever is closest."""
+        return self._recent(*(recording[name] for name in TEXT_COLUMNS), offered=tuple(offered))
+
     def _compare(self, *text: str | None, offered: Sequence[int]) -> pl.DataFrame:
-        """For each work, its comparison with the whole title or a medley's part, whichever is closest."""
         linker = self.linker
         texts, _ = with_parts(_texts(*text), linker.normalizer)
         known = pl.DataFrame({"recording": [0] * len(offered), "work": offered}).cast(pl.UInt32)

@@ -15,7 +15,7 @@ from musiclink.records import LINKED, RECORDING_COLUMNS, REVIEW, TEXT_COLUMNS, U
 from musiclink.review.audit import Precision, draw_sample, measure
 from musiclink.review.board import DISPUTED, DONE, STATES, Board, Item
 from musiclink.review.comparison import Comparer
-from musiclink.review.decisions import ALIAS, MISSING, REJECT, Decision, Recording, Work, voter_of
+from musiclink.review.decisions import ACCEPT, ALIAS, MISSING, REJECT, Decision, Recording, Work, voter_of
 from musiclink.review.drafts import UNDECIDABLE, Draft, completed
 from musiclink.review.precedents import lapse, open_question
 from musiclink.review.queue import Queue
@@ -95,8 +95,6 @@ class Desk:
             for one in self.board.history(row["key"])
             if not is_blind or one.voter == voter_of(reviewer) or one in ruling.settled
         ]
-        accepted = ruling.answer.work_ids if ruling.answer and ruling.answer.kind != MISSING else []
-        offered = self.finder.rows_of([*accepted, *row["works"], *row["candidates"]])
         hidden = self.finder.locate(self._rejected(reviewer, ruling)).values()
         covered = self.queue.items.filter(pl.col("key") == row["key"]) if row["key"] else self.queue.items[item]
         spellings = self.queue.spellings.join(covered.select("item", "match_status", "works"), on="item")
@@ -108,9 +106,9 @@ class Desk:
             "spellings": spellings.sort("lines", "item", descending=[True, False]).head(SHOWN_SPELLINGS).to_dicts(),
             "spelling_count": len(spellings),
             "candidates": self.comparer.candidates(
-                _cells(row), list(offered.values()), [place.row for place in hidden if not place.trouble]
+                _cells(row), self._offered(row, ruling), [place.row for place in hidden if not place.trouble]
             ),
-            "accepted": accepted,
+            "accepted": _accepted(ruling),
             "history": [_in_history(one, ruling, reviewer) for one in history],
             "seen": self.board.last_number,
         }
@@ -124,11 +122,11 @@ class Desk:
     def decide(self, reviewer: str, item: int, kind: str, work_ids: list[str], note: str, seen: int) -> Answer:
         """`seen` is the card's: a decision made since the card was drawn is not overruled."""
         row = self._item(item)
-        if kind == MISSING:
-            same = self.queue.items.filter(pl.col("key") == row["key"])
-            work_ids = same.select(pl.concat_list("works", "candidates").explode().drop_nulls()).to_series().to_list()
+        works = self._passed_over(row) if kind == MISSING else ()
         seen = min(seen, self.board.last_number)
-        details = self._details(reviewer, Recording(**_cells(row)), kind, note=note.strip() or None, seen=seen)
+        details = self._details(
+            reviewer, Recording(**_cells(row)), kind, works=works, note=note.strip() or None, seen=seen
+        )
         numbers = self.store.add(completed([Draft(details, work_ids)], self.finder))
         return self._outcome(reviewer, item) | {"numbers": list(numbers)}
 
@@ -161,6 +159,18 @@ class Desk:
         if not 0 <= item < len(self.queue.items):
             raise InputError(f"There is no item {item}.")
         return self.queue.items.row(item, named=True)
+
+    def _offered(self, item: Item, ruling: Ruling) -> list[int]:
+        return list(self.finder.rows_of([*_accepted(ruling), *item["works"], *item["candidates"]]).values())
+
+    def _passed_over(self, item: Item) -> tuple[Work, ...]:
+        """All that the catalogue has for this recording, and that the run offered under any of its spellings."""
+        compared = self.comparer.pairs(item, self._offered(item, self.board.ruling(item["key"])))
+        same = self.queue.items.filter(pl.col("key").eq_missing(item["key"]))
+        work_ids = same.select(pl.concat_list("works", "candidates").explode().drop_nulls()).to_series()
+        current = self.finder.current(work_ids)
+        offered = (current.get(work_id) or Work(work_id, None, None) for work_id in work_ids)
+        return tuple(dict.fromkeys([*offered, *self.finder.works_at(compared["work"])]))
 
     def _outcome(self, reviewer: str, item: int) -> Answer:
         self.board.catch_up()
@@ -233,6 +243,10 @@ class Desk:
 
 def _cells(item: Item) -> dict[str, str | None]:
     return {name: item[name] for name in RECORDING_COLUMNS}
+
+
+def _accepted(ruling: Ruling) -> list[str]:
+    return ruling.answer.work_ids if ruling.answer and ruling.answer.kind == ACCEPT else []
 
 
 def _in_history(decision: Decision, ruling: Ruling, reviewer: str) -> Answer:

@@ -19,7 +19,7 @@ UNDECIDABLE = (
 
 @dataclass(frozen=True, slots=True)
 class Draft:
-    decision: Decision  # has `works` only if it comes from an export
+    decision: Decision  # its `works` are looked up, unless it has them
     work_ids: Sequence[str] = ()
     place: str = ""  # opens a message about it
 

@@ -36,7 +36,8 @@ const count = (number, noun) => `${figure(number)} ${noun}${number === 1 ? "" : 
 const percent = (share) => `${(100 * share).toFixed(1)}%`;
 const dotted = (...parts) => parts.filter(Boolean).join(" · ");
 const listed = (text) => text.replace(/ *\| */g, "; ");
-const value = (item) => item.money.join(" + ") || (item.plays ? `${item.plays} plays` : count(item.lines, "line"));
+// What an item is ranked by, then the lesser measures.
+const measures = (item) => [item.money.join(" + "), item.plays && `${item.plays} plays`, count(item.lines, "line")].filter(Boolean);
 export const titleOf = (recording) => recording.title || "(no title)";
 
 function marked(runs = []) {
@@ -100,9 +101,9 @@ export function drawItems({ items, card, next }, openItem) {
       "li",
       { className: item.state, ariaCurrent: item.item === card?.item, onclick: () => openItem(at) },
       make("span", {}, titleOf(item)),
-      make("span", {}, value(item)),
+      make("span", {}, measures(item)[0]),
       quiet(item.artist || listed(item.writers || item.isrc || "")),
-      stateTag(item.state) || quiet(item.lines > 1 && count(item.lines, "line")),
+      stateTag(item.state) || quiet(item.lines > 1 && measures(item).slice(1).at(-1)),
     );
   fill("items", items.map(row));
   $("more").hidden = next === null;
@@ -117,9 +118,9 @@ export function drawCard({ card, view, items }, undo) {
   fill(
     "heading",
     make("h2", {}, titleOf(card), " ", stateTag(card.state)),
-    make("strong", {}, value(card)),
+    make("strong", {}, measures(card)[0]),
     make("p", {}, card.artist),
-    quiet(dotted(count(card.lines, "line"), card.plays && `${card.plays} plays`, card.sources.slice(0, 3).join(", "))),
+    quiet(dotted(...measures(card).slice(1), card.sources.slice(0, 3).join(", "))),
   );
   const outcome = dotted(STATUSES[card.match_status], card.match_method, card.match_score && `score ${card.match_score}`);
   fill("reason", tag(outcome), card.match_reason);
