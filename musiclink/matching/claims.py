@@ -11,7 +11,7 @@ from musiclink.matching.verdicts import numbers_differ, probability
 from musiclink.records import BY_IDENTIFIER, OFFERED
 
 # Set, not fitted: no labelled data with real identifiers was at hand.
-CLAIM_ALONE, CLAIM_AND_TITLE = 0.99, 0.999
+CLAIM_ALONE, CLAIM_AND_TITLE = 0.995, 0.999
 
 
 def claims_of(recordings: pl.DataFrame, catalogue: Catalogue, sender_ids: str | None) -> pl.DataFrame:

@@ -5,6 +5,9 @@ import polars as pl
 from musiclink.records import LINKED, REVIEW, UNMATCHED
 
 PRECISION = 0.99
+# The share of the allowed errors that a run plans to make. Errors come in clumps, a song at a time: planning for all of
+# them kept the precision in 26 of 43 held-out training jobs, and planning for this share kept it in 36.
+ERRORS_PLANNED = 0.7
 # No link is made below this, so that easy lines buy no room for bad ones.
 FLOOR = 0.9
 # A line goes to review if there is this much chance that one of the offered works is right.
@@ -22,7 +25,7 @@ def lowest_linked(probabilities: pl.Series, precision: float) -> float:
 def decide(verdicts: pl.DataFrame, precision: float) -> pl.DataFrame:
     """Adds `status` to the verdicts on a log's distinct recordings, and completes each `reason`."""
     free = pl.col("bar").is_null()
-    cut = lowest_linked(verdicts.filter(free)["probability"], precision)
+    cut = lowest_linked(verdicts.filter(free)["probability"], 1 - (1 - precision) * ERRORS_PLANNED)
     linked, plausible = free & (pl.col("probability") >= cut), pl.col("plausibility") >= PLAUSIBLE
     reason = pl.col("reason")
     ending = (

@@ -15,8 +15,8 @@ from musiclink.records import BY_FEATURES, BY_TRANSFORMER, OFFERED
 
 # Log-odds below which the first trees settle a pair by themselves.
 HOPELESS = -6.0
-# The trees' log-odds within which the transformer can still change a decision: probabilities 0.62 to 0.98.
-DOUBT = (0.5, 4.0)
+# The trees' log-odds within which the transformer can still change a decision: probabilities 0.77 to 0.98.
+DOUBT = (1.2, 4.0)
 
 is_alive = pl.col("screen") > HOPELESS
 
