@@ -78,6 +78,7 @@ class Linker:
             self.model.rarity,
             screen=matcher.screen,
             identified=claims,
+            confirmed=orders.confirmed(recordings),
             progress=progress,
         )
         # Judged first, so that a candidate looks no surer for having lost a rival.

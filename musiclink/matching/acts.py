@@ -1,32 +1,34 @@
 """Ties acts to the people who write for them: a band to its members, a stage name to a legal name.
 
-The ties come from the catalogue's credits, the log's own credits, and the run's sure links. None ships with the model.
+The ties come from the catalogue's credits, the log's own credits, and the run's sure and confirmed links. None ships
+with the model.
 """
 
+import numpy as np
 import polars as pl
 
 from musiclink.hashing import PRIME
+from musiclink.matching.survey import PAIR, Survey
 
+WORKS_PER_ACT = 40
 ACT_FEATURES = (
     *("tie_songs", "tie_total", "tie_share", "tie_strength", "act_songs"),
     *("song_tie_share", "song_writers_known", "act_linked_here", "echo_songs", "echo_weight"),
 )
 
 
-def act_features(
-    pairs: pl.DataFrame, songs: pl.DataFrame, acts: pl.DataFrame, writers: pl.DataFrame, credits: pl.DataFrame
-) -> pl.DataFrame:
-    """ACT_FEATURES, row for row with `pairs` (recording, work, sure, guess). The other tables are as in a Survey.
-
-    `credits` covers the candidates, and the works that credit one of the acts.
-    """
+def act_features(pairs: pl.DataFrame, survey: Survey) -> pl.DataFrame:
+    """ACT_FEATURES, row for row with `pairs` (recording, work, sure, guess)."""
+    naming = survey.catalogue.blocker.works_naming(survey.acts["act"].unique().to_numpy(writable=True), WORKS_PER_ACT)
+    credits = survey.credits(np.unique(np.concatenate([naming, pairs["work"], survey.confirmed["work"]])))
     keyed = pairs.select("recording", "work", "sure", "guess").with_row_index("pair")
-    sung = acts.join(songs.select("recording", "song"), on="recording")
+    sung = survey.acts.join(survey.songs.select("recording", "song"), on="recording")
     per_act = keyed.join(sung, on="recording")
-    sure_links = per_act.filter("sure").group_by("act", "work").agg(links=pl.len())
+    sure_pairs = pl.concat([keyed.filter("sure").select(PAIR), survey.confirmed]).unique()
+    sure_links = sure_pairs.join(sung, on="recording").group_by("act", "work").agg(links=pl.len())
     credited_on = credits.rename({"person": "act"}).join(sung, on="act", how="semi")
     acts_works = pl.concat([credited_on.select("act", "work"), sure_links.select("act", "work")]).unique()
-    in_log = sung.join(writers, on="recording").select("act", "song", "person").unique()
+    in_log = sung.join(survey.writers, on="recording").select("act", "song", "person").unique()
     # A work's number and a title's hash both name a song, and do not collide.
     in_catalogue = acts_works.join(credits, on="work").select(
         "act", song=pl.col("work").cast(pl.UInt64), person="person"
@@ -78,7 +80,7 @@ def _ties(per_person: pl.DataFrame, ties: pl.DataFrame, in_log: pl.DataFrame) ->
 
 def _echoes(per_person: pl.DataFrame) -> pl.DataFrame:
     """Even with no name in common, it is no coincidence when an act's titles keep turning up under one writer."""
-    tie = pl.col("act") * PRIME + pl.col("person")
+    tie = pl.col("act") * pl.lit(int(PRIME), pl.UInt64) + pl.col("person")
     guesses = per_person.filter(pl.col("guess") > 0).select("pair", "song", "guess", tie=tie)
     guesses = guesses.filter(pl.col("tie").is_duplicated())
     by_song = guesses.group_by("tie", "song").agg(pl.max("guess"))

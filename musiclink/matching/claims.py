@@ -4,9 +4,8 @@ import polars as pl
 
 from musiclink.catalogue import ISRC, ISWC, Catalogue
 from musiclink.identifiers import isrcs, iswcs
-from musiclink.matching.context import named
 from musiclink.matching.decision import FLOOR
-from musiclink.matching.reasons import LIKE_TITLES
+from musiclink.matching.reasons import LIKE_TITLES, writers_differ
 from musiclink.matching.verdicts import numbers_differ, probability
 from musiclink.records import BY_IDENTIFIER, OFFERED
 
@@ -32,7 +31,6 @@ def with_claims(
 ) -> pl.DataFrame:
     """`verdicts` has a line for each `row`, with its `iswc` and the verdict on its text."""
     titles_agree = (pl.col("title_ratio") >= LIKE_TITLES) | (pl.col("contained_rarity") > 0) | (pl.col("chance") >= 0.5)
-    writers_differ = (pl.col("writers") > 0) & (pl.col("work_writers") > 0) & ~named & (pl.col("chance") < 0.5)
     compared = claims.join(pairs, on=["recording", "work"], how="left").with_columns(
         chance=probability(pl.col("log_odds"))
     )

@@ -24,7 +24,6 @@ CONTEXT_FEATURES = (
     *("works_titled", "title_rivals", "acts_singing", "work_surely_linked", "act_titles", "act_held_share"),
     *("coverage", "named_share", "namesake_share", "title_odds"),
 )
-WORKS_PER_ACT = 40
 SURE_LOG_ODDS = 2.0
 # A guess is shared among the works of one title. In whole parts, since sums of floats depend on their order.
 GUESS_PARTS = 60
@@ -53,11 +52,7 @@ def with_context(pairs: pl.DataFrame, survey: Survey) -> pl.DataFrame:
         sure=(pl.col("screen") > SURE_LOG_ODDS) & (pl.col("screen_margin") >= 0) & named,
         guess=same_title * (GUESS_PARTS // (pl.col("works_titled") + 1)),
     )
-    acts_works = survey.catalogue.blocker.works_naming(
-        survey.acts["act"].unique().to_numpy(writable=True), WORKS_PER_ACT
-    )
-    credits = survey.credits(np.union1d(acts_works, pairs["work"].to_numpy()))
-    pairs = pairs.hstack(act_features(pairs, survey.songs, survey.acts, survey.writers, credits))
+    pairs = pairs.hstack(act_features(pairs, survey))
 
     verdicts = pairs.group_by("recording").agg(held=held.any(), named=(held & named).any())
     recordings = survey.songs.join(verdicts, on="recording", how="left").fill_null(False)

@@ -2,10 +2,23 @@
 
 import polars as pl
 
-from musiclink.matching.name_features import SAME_PERSON
-from musiclink.normalize.titles import CLEAN, CUT, MAIN, RAW
+from musiclink.matching.name_features import CREDIT_PAIRS, SAME_PERSON
+from musiclink.normalize.titles import CUT, MAIN, RAW
 
 LIKE_TITLES = 0.8
+
+
+def agree(credits: str) -> pl.Expr:
+    return pl.col(f"{credits}_similarity") >= SAME_PERSON
+
+
+mentioned = pl.col("mention_evidence") > 0
+# These two come from the context, which the transformer's own matcher does without.
+taught = pl.max_horizontal(pl.col("^(tie_songs|song_tie_share|act_linked_here)$"), 0) > 0
+echoed = pl.max_horizontal(pl.col("^echo_songs$"), 0) > 0
+writers_differ = (pl.min_horizontal("writers", "work_writers") > 0) & ~pl.any_horizontal(
+    *map(agree, CREDIT_PAIRS), mentioned, taught
+)
 
 
 def evidence_in_words() -> pl.Expr:
@@ -16,7 +29,7 @@ def _titles() -> pl.Expr:
     same, form = pl.col("title_ratio") == 1, pl.max_horizontal("recording_form", "work_form")
     return _first(
         (same & (pl.col("same_raw") > 0), "the title is the same"),
-        (same & form.is_in([float(CLEAN), float(RAW)]), "the title is the same without its notes"),
+        (same & (form <= RAW), "the title is the same without its notes"),
         (same & (form == MAIN), "the title is the same but for a bracket"),
         (same & (form == CUT), "the title is the same as far as it was registered"),
         ((pl.col("marks_agreeing") > 0) & (pl.col("marks_conflicting") == 0), "the work's numbers agree"),
@@ -28,24 +41,18 @@ def _titles() -> pl.Expr:
 
 
 def _names() -> pl.Expr:
-    def agree(credits: str) -> pl.Expr:
-        return pl.col(f"{credits}_similarity") >= SAME_PERSON
-
     writers = pl.col("work_writers")
     credited = (pl.col("writer_writer_work_share") * writers).round().clip(1).cast(pl.Int32)
-    # These come from the context, which the transformer's own matcher does without.
-    taught = pl.max_horizontal(pl.col("^(tie_songs|song_tie_share|act_linked_here)$"), 0) > 0
-    echoed = pl.max_horizontal(pl.col("^echo_songs$"), 0) > 0
     return _first(
         (agree("writer_writer") & (writers <= 1), "the writer agrees"),
         (agree("writer_writer"), pl.format("the line credits {} of its {} writers", credited, writers.cast(pl.Int32))),
         (agree("act_performer"), "the artist is one of its performers"),
         (agree("act_writer"), "the artist is one of its writers"),
         (agree("writer_performer"), "a credited writer is one of its performers"),
-        (pl.col("mention_evidence") > 0, "the line's title names one of its writers or performers"),
+        (mentioned, "the line's title names one of its writers or performers"),
         (taught, "other credits tie the artist to its writers"),
+        (writers_differ, "the writers differ"),
         (echoed, "other titles of the artist lead to the same writers"),
-        ((pl.col("writers") > 0) & (writers > 0), "the writers differ"),
         otherwise="no name is in common",
     )
 

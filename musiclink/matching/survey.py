@@ -19,6 +19,7 @@ from musiclink.progress import Progress, silent
 RECORDINGS_PER_BATCH = 12_000
 WORKS_PER_BATCH = 40_000
 PAIR = ["recording", "work"]
+NO_PAIRS = pl.DataFrame(schema=dict.fromkeys(PAIR, pl.UInt32))
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,7 @@ class Survey:
 
     recordings: pl.DataFrame  # title, artist, writers
     catalogue: Catalogue
+    confirmed: pl.DataFrame  # recording, work: the links that people made
     pairs: pl.DataFrame  # recording, work, identified, and the pair's features
     songs: pl.DataFrame  # recording, song (the key of its title), rarity (of its plainest form)
     acts: pl.DataFrame  # recording, act
@@ -49,11 +51,12 @@ def survey(
     rarity: Rarity,
     *,
     screen: Callable[[pl.DataFrame], pl.DataFrame] = lambda pairs: pairs,
-    identified: pl.DataFrame | None = None,
+    identified: pl.DataFrame = NO_PAIRS,
+    confirmed: pl.DataFrame = NO_PAIRS,
     progress: Progress = silent,
 ) -> Survey:
     """`screen` thins out each batch's pairs. The `identified` pairs are compared whether blocking finds them or not."""
-    known = pl.DataFrame(schema=dict.fromkeys(PAIR, pl.UInt32)) if identified is None else identified[PAIR].unique()
+    known = identified[PAIR].unique()
     done: list[int] = []
 
     def of_batch(start: int, stop: int) -> list[pl.DataFrame]:
@@ -73,7 +76,9 @@ def survey(
 
     progress("Comparing candidates", 0, len(recordings))
     batches = in_parallel(of_batch, len(recordings), RECORDINGS_PER_BATCH)
-    return Survey(recordings, catalogue, *(pl.concat(tables, rechunk=True) for tables in zip(*batches, strict=True)))
+    return Survey(
+        recordings, catalogue, confirmed, *(pl.concat(tables, rechunk=True) for tables in zip(*batches, strict=True))
+    )
 
 
 def _compared(pairs: pl.DataFrame, recordings: CleanRecordings, catalogue: Catalogue, rarity: Rarity) -> pl.DataFrame:

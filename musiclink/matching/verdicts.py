@@ -3,7 +3,7 @@
 import polars as pl
 
 from musiclink.matching.context import named
-from musiclink.matching.reasons import evidence_in_words
+from musiclink.matching.reasons import evidence_in_words, writers_differ
 from musiclink.matching.survey import Survey
 from musiclink.normalize.text import HAN
 from musiclink.normalize.titles import FRAGMENT, MAIN
@@ -18,8 +18,10 @@ from musiclink.records import OFFERED
 #   is_medley, method, reason
 VERDICT_COLUMNS = ("works", "offered", "probability", "plausibility", "bar", "is_medley", "method", "reason")
 
+no_mark_agrees = pl.col("marks_agreeing") == 0
 numbers_differ = (pl.col("marks_conflicting") > 0) | (
-    (pl.col("best_recording_numbers") > 0) & (pl.col("best_work_numbers") > 0) & (pl.col("marks_agreeing") == 0)
+    no_mark_agrees
+    & ((pl.min_horizontal("best_recording_numbers", "best_work_numbers") > 0) | (pl.col("hints_conflicting") > 0))
 )
 
 
@@ -45,7 +47,10 @@ def text_verdicts(pairs: pl.DataFrame, survey: Survey) -> pl.DataFrame:
         work_id=works["work_id"],
     )
     titles = survey.catalogue.normalizer.titles
-    best = best.with_columns(derived=titles.is_derived(titles.fold(best["title"])))
+    ours, theirs = titles.fold(best["title"]), titles.fold(best["work_title"])
+    best = best.with_columns(
+        derived=titles.is_derived(ours), qualified=titles.is_qualified(ours) != titles.is_qualified(theirs)
+    )
 
     # Pairs are scored one by one. Where two are each believed, only one can be right, and they share the odds.
     own, rival = pl.col("log_odds").cast(pl.Float64), pl.col("rival").cast(pl.Float64)
@@ -69,12 +74,23 @@ def _bar() -> pl.Expr:
     ours, theirs = (pl.col(title).str.extract_all(HAN.pattern) for title in ("title", "work_title"))
     # Characters are compared by their sound, which many share.
     homophones = (ours.list.set_difference(theirs).list.len() > 0) & (theirs.list.set_difference(ours).list.len() > 0)
+    two_subtitles = (
+        (form == MAIN)
+        & (pl.col("work_form") == MAIN)
+        & (pl.min_horizontal("clean_recording_only", "clean_work_only") > 0)
+    )
     return (
         pl.when(numbers_differ)
-        .then(pl.lit("the numbers or parts differ"))
+        .then(pl.lit("the numbers, parts or keys differ"))
+        .when(pl.col("qualified") & (pl.col("clean_ratio") < 1) & no_mark_agrees)
+        .then(pl.lit("only one of the two is a sequel, an intro or the like"))
+        .when(two_subtitles & no_mark_agrees)
+        .then(pl.lit("their subtitles differ"))
+        .when(writers_differ)
+        .then(pl.lit("that may be another song of the same name"))
         .when((pl.col("traditional") > 0) & ~named)
         .then(pl.lit("a traditional tune may be anybody's arrangement"))
-        .when((pl.col("work_form") >= FRAGMENT) & (pl.col("marks_agreeing") == 0))
+        .when((pl.col("work_form") >= FRAGMENT) & no_mark_agrees)
         .then(pl.lit("only a part of the work's title matches"))
         .when(pl.col("derived") & ((form > MAIN) | (pl.col("title_ratio") < 1)))
         .then(pl.lit("the line seems to be a parody or a sample of it"))

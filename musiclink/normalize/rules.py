@@ -14,6 +14,7 @@ from musiclink.resources import shipped_rules
 RULE_FILES = ("titles", "names", "numbers")
 OPEN_TABLES = ("spellings", "marks", "hints")
 PLAIN_TEXT = ("spellings", "joining_signs", "joining_words", "traditional")
+ASCII_CLASSES = {r"\w": "[[:word:]]", r"\d": "[[:digit:]]", r"\b": r"(?-u:\b)"}
 Rules = dict[str, Any]
 
 
@@ -33,7 +34,8 @@ def load_rules(folder: str | Path | None = None) -> Rules:
 
 
 def any_of(patterns: Iterable[str]) -> str:
-    return f"(?:{'|'.join(patterns)})"
+    """For folded text. Told that it is ASCII, the regex engine matches the rules up to fifty times as fast."""
+    return re.sub(r"\\.", lambda escape: ASCII_CLASSES.get(escape[0], escape[0]), f"(?:{'|'.join(patterns)})")
 
 
 def _extend(rules: Rules, additions: Rules, table: str = "") -> None:

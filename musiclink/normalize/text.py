@@ -15,7 +15,8 @@ HAN = re.compile("[㐀-鿿]")
 
 
 def fold(texts: pl.Series) -> pl.Series:
-    folded = change_where(texts.fill_null(""), rf"[^ -~]|{ENTITY}", _to_ascii)
+    # Adding nothing copies the texts side by side. After a sort they lie scattered, which slows every pass over them.
+    folded = change_where(texts.fill_null("") + "", rf"[^ -~]|{ENTITY}", _to_ascii)
     return folded.str.to_lowercase()
 
 
@@ -46,6 +47,6 @@ def _repair(texts: pl.Series) -> pl.Series:
 def _spell(sign: str) -> str:
     if HAN.match(sign):
         return f" {anyascii(sign)} "
-    if unicodedata.category(sign) in ("Cc", "So", "Zl", "Zp"):
+    if unicodedata.category(sign) in ("Cc", "So", "Zl", "Zp") and sign != "♭":
         return " "
     return re.sub(r"[^ -~]", " ", anyascii(sign))

@@ -46,13 +46,14 @@ class TitleReader:
         self.bracketed_note = rf" *\( *(?:{self.note}|{any_of(notes['in_brackets'])}) *(?:\)|$)"
         self.bare_note = rf"(?:[ ,\t-]+{any_of(notes['bare'])})+ *"
         self.file_ending = rf"\.{any_of(notes['file_endings'])}$"
+        self.rewritten = [pattern for pattern, _ in self.rules["rewrites"]]
         self.may_be_noisy = any_of(
             [
                 r"[(\[{|~]|- | -|--|^[^a-z0-9]+$",
                 f"{self.bare_note}$",
                 self.file_ending,
                 *self.rules["piece_separators"],
-                *(pattern for pattern, _ in self.rules["rewrites"]),
+                *self.rewritten,
             ]
         )
 
@@ -73,7 +74,7 @@ class TitleReader:
             long = f"^.{{{CWR_TITLE_LENGTH + 1}}}"
             forms += chr(CUT) + folded.str.extract(f"({long})").str.head(CWR_TITLE_LENGTH).fill_null("")
         # "Jammin'" is "Jamming", and a leading "A" comes and goes.
-        forms = forms.str.replace_all(r"ing\b", "in").str.replace_all(r"(^|[\x01-\x07]) *an? +([a-z])", "$1$2")
+        forms = forms.str.replace_all(r"ing(?-u:\b)", "in").str.replace_all(r"(^|[\x01-\x07]) *an? +([a-z])", "$1$2")
         return split(forms, self.dialect)
 
     def named_acts(self, folded: pl.Series) -> pl.Series:
@@ -89,7 +90,7 @@ class TitleReader:
     def mark_values(self, folded: pl.Series) -> pl.DataFrame:
         """For the titles that have any: their `row`, and a column per mark and hint, with numbers as digits."""
         patterns = self.rules["marks"] | self.rules["hints"]
-        rows = folded.str.contains(any_of([r"\bpts?\b", *patterns.values()])).arg_true()
+        rows = folded.str.contains(any_of([*self.rewritten, *patterns.values()])).arg_true()
         values = {name: pl.first().str.extract(pattern) for name, pattern in patterns.items()}
         found = self.readable(folded.gather(rows)).to_frame().select(**values)
         return found.select(pl.all().str.replace(" ", "-", literal=True).replace(self.numbers), row=rows)
@@ -128,8 +129,13 @@ class TitleReader:
     def is_derived(self, folded: pl.Series) -> pl.Series:
         return folded.str.contains(rf"\b{any_of(self.rules['derived'])}")
 
+    def is_qualified(self, folded: pl.Series) -> pl.Series:
+        return self.readable(folded).str.contains(any_of(self.rules["qualifiers"]))
+
     def readable(self, folded: pl.Series) -> pl.Series:
         """The clean form with its punctuation."""
+        if folded.null_count() == len(folded):
+            return folded  # spares one recording's lookup the compiling of the patterns
         return _evaluate(folded, self._without_notes(self._tidy(pl.first())).str.replace_all("\t", " - "))
 
     def _form_text(self, folded: pl.Series) -> pl.Series:

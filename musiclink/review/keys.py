@@ -11,11 +11,10 @@ import polars as pl
 
 from musiclink.identifiers import isrcs, iswcs
 from musiclink.normalize import Normalizer
-from musiclink.normalize.rules import any_of
 from musiclink.normalize.text import HAN, fold
 from musiclink.records import TEXT_COLUMNS
 
-_HARMLESS_NOTE = any_of(
+_HARMLESS_NOTE = "|".join(
     [
         r"(\d{4} )?(digital(ly)? )?re-?master(ed)?( \d{4})?( version)?",
         r"(live|acoustic|instrumental|karaoke|mono|stereo|explicit|clean)( version)?",
@@ -23,7 +22,7 @@ _HARMLESS_NOTE = any_of(
         r"official (music |lyrics? )?(video|audio)|(music|lyrics?) video|lyrics|audio|hd|hq|4k",
     ]
 )
-_NOTES = re.compile(rf"[(\[] *{_HARMLESS_NOTE} *[)\]]|(?: - +{_HARMLESS_NOTE})+ *$")
+_NOTES = re.compile(rf"[(\[] *(?:{_HARMLESS_NOTE}) *[)\]]|(?: - +(?:{_HARMLESS_NOTE}))+ *$")
 _WORD = re.compile(r"[a-z0-9]+[#+]*")
 # Folding spells characters by their sound, which many share, and loses a flat.
 _LOST_IN_FOLDING = re.compile(f"{HAN.pattern}|[♭♮]")

@@ -64,6 +64,11 @@ class Orders:
         rulings = pl.repeat(None, len(recordings), dtype=pl.UInt32, eager=True)
         return cls(rulings, pl.DataFrame(schema=ORDERS).with_row_index("ruling"))
 
+    def confirmed(self, recordings: pl.DataFrame) -> pl.DataFrame:
+        """The pairs that people have linked."""
+        linked = recordings.join(self.table.filter(ruled_status=LINKED), on="ruling")
+        return linked.select("recording", work="ruled_works").explode("work")
+
     def allowed(self, pairs: pl.DataFrame, recordings: pl.DataFrame, parts: pl.DataFrame) -> pl.DataFrame:
         """The pairs that no person has ruled out. A medley with a missing part keeps the parts that are known."""
         if self.table.is_empty():

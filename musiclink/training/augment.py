@@ -140,7 +140,7 @@ class Augmenter:
         return self._each(job, "uploaded", upload)
 
     def spoiled(self, job: Job) -> Job:
-        """Each row gets one kind of noise. Some get a sibling work, or become one, with a number or a subtitle."""
+        """Each row gets one kind of noise. Some get a sibling work, or become one, with a longer title."""
         works = {work["work_id"]: work for work in job.works.iter_rows(named=True)}
         rng, acts = self.rng, job.recordings["artist"].to_list()
 
@@ -165,15 +165,18 @@ class Augmenter:
                     "artist": rng.choice((stranger, rng.choice(acts), None)),
                     "writers": noise.respelled_credit(row["writers"], rng),
                 }
-            if kind > 0.92 and row["answer"] and title.replace(" ", "").isalpha():
+            if kind > 0.9 and row["answer"] and title.replace(" ", "").isalpha():
                 return with_sibling(row, title)
             return row
 
         def with_sibling(row: Row, title: str) -> Row:
             sibling = title + noise.filled(rng.choice(noise.SEQUELS), rng)
             sibling = sibling if rng.random() < 0.8 else f"{rng.randint(2, 99)} {title}"
+            other = self.titles["title"][rng.randrange(len(self.titles))] or "Again"
             if rng.random() < 0.3:
-                sibling = f"{title} ({self.titles['title'][rng.randrange(len(self.titles))]})"
+                sibling = f"{title} {other.split()[-1]}"
+            if rng.random() < 0.25:
+                sibling = f"{title} ({other})"
             elif rng.random() < 0.5:
                 # Part 1 is often the song itself, so it is no safe negative.
                 return row if "1" in sibling[-3:] else row | {"title": sibling, "answer": None, "tolerated": []}

@@ -43,6 +43,12 @@ def test_a_missing_file_or_column_gets_one_message_and_no_output(link, saved, tm
         assert not (tmp_path / "links.csv").exists()
 
 
+def test_a_report_is_written_beside_the_links_and_never_over_them(link, tmp_path):
+    assert link("--report", tmp_path / "links.csv").exit_code == 2
+    assert link("--report", tmp_path / "report.html").exit_code == 0
+    assert "Salt Road Lullaby" in (tmp_path / "report.html").read_text(encoding="utf-8")
+
+
 def test_wrong_usage_exits_with_2(link):
     assert link("--precision", "99").exit_code == 2
 

@@ -167,3 +167,12 @@ def test_a_mistyped_store_stops_the_run(musiclink, examples, tmp_path):
     assert result.exit_code == 1
     assert "no such decisions store" in result.output
     assert not list(tmp_path.iterdir())
+
+
+def test_accepted_songs_vouch_for_their_acts_other_titles(society):
+    sung = ["Opening Number,Pippa Lux,,", "Second Number,Pippa Lux,,"]
+    society.register("W091,,Static Bloom,,Philippa Strand,,", "W092,,Wire Garden,,Philippa Strand,,")
+    log = HEADER + "\n".join(["Neon Orchard,Pippa Lux,,", *sung])
+    assert "no name is in common" in society.link(log)["match_reason"][0]
+    society.decide(f"{DECISIONS}{sung[0]},accept,W091,first\n{sung[1]},accept,W092,first")
+    assert "other credits tie the artist to its writers" in society.link(log)["match_reason"][0]
