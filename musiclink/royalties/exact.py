@@ -11,6 +11,8 @@ UNITS = pl.Int128
 ONE = 10**DECIMALS
 # Polars lets Int128 wrap round in silence, at 1.7e38 units. A run's amounts may add up to this, in currency.
 MOST_MONEY = 1e25
+# `part_of` multiplies a rate's units by up to ONE.
+MOST_RATE = 10**14 * ONE
 
 
 def units_of(number: Decimal) -> int:

@@ -13,7 +13,7 @@ from musiclink.formats import ReadOptions, canonical_right, parse_dates
 from musiclink.formats.amounts import currency_codes
 from musiclink.formats.options import DEFAULTS
 from musiclink.formats.table import numbered_from, places_in
-from musiclink.royalties.exact import units_of
+from musiclink.royalties.exact import MOST_RATE, units_of
 from musiclink.royalties.territories import countries_in
 
 Number = Decimal | int | str
@@ -53,8 +53,10 @@ class Terms:
 
     def rate_units(self) -> dict[str | None, int]:
         rates = {currency_code(code): _units(f"--rate {code}", rate) for code, rate in self.rates.items()}
-        if any(rate <= 0 for rate in rates.values()) or currency_code(self.convert_to) in rates:
-            raise InputError(f"--rate takes a number above zero, for a currency other than {self.convert_to}.")
+        if not all(0 < rate < MOST_RATE for rate in rates.values()) or currency_code(self.convert_to) in rates:
+            raise InputError(
+                f"--rate takes a number above zero and below 10^14, for a currency other than {self.convert_to}."
+            )
         return rates
 
     def first_day(self) -> date | None:

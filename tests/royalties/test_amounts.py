@@ -47,6 +47,12 @@ def test_currencies_stay_apart_unless_a_rate_is_given(month):
     assert [(row["amount"], row["currency"]) for row in run.rows("suspense.csv")] == [("0.9", "EUR")]
 
 
+def test_the_highest_rate_converts_exactly(month):
+    rate = 10**14 - 1
+    run = month("work,amount,currency / W1,0.999999999999,USD", SHARES, convert_to="EUR", rates={"USD": rate})
+    assert run.buckets == {"payable": rate * Decimal("0.999999999999")}
+
+
 @pytest.mark.parametrize(
     ("lines", "by", "buckets"),
     [
@@ -76,6 +82,7 @@ def test_a_pool_is_spread_over_all_lines(month, lines, by, buckets):
         ("work / W1", {"pool": 0.1}, "a float is not exact"),
         ("work,amount / W1,1", {"rates": {"USD": "1"}}, "go together"),
         ("work,amount / W1,1", {"rates": {"USD": "0"}, "convert_to": "EUR"}, "above zero"),
+        ("work,amount,currency / W1,0.9,USD", {"rates": {"USD": 10**15}, "convert_to": "EUR"}, r"below 10\^14"),
         ("work,amount / W1,1", {"period": "soon"}, "--period"),
         ("work,amount / W1,1", {"territory": "Atlantis"}, "--territory"),
     ],
