@@ -11,7 +11,6 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import IO
 
-import numpy as np
 import polars as pl
 
 from musiclink.errors import InputError
@@ -51,10 +50,9 @@ class File:
             return stream.read()
 
     def count_lines(self) -> int:
-        with self.open() as stream:
-            chunks = iter(lambda: stream.read(_CHUNK), b"")
-            line_ends = sum(np.count_nonzero(np.frombuffer(chunk, np.uint8) == ord("\n")) for chunk in chunks)
-        return int(line_ends) + (not self.tail().endswith(b"\n"))
+        """Blank ones too. With no quoting, Polars parses nothing and only counts line ends."""
+        lines = pl.scan_csv(self.content, has_header=False, quote_char=None, schema={"text": pl.String}, glob=False)
+        return int(lines.select(pl.len()).collect().item())
 
     def opening(self) -> str:
         """The first characters, whatever the encoding, to tell formats apart by."""

@@ -15,6 +15,8 @@ HEADER_SEARCH_ROWS = 100
 
 PLACE = ("file", "line")
 NO_TEXT = pl.lit(None, pl.String)
+# U+3000 is the last of Unicode's spaces.
+_LAST_BYTES_OF_SPACES = [0, *{letter.encode()[-1] for letter in map(chr, range(0x3001)) if letter.isspace()}]
 
 Row = Sequence[str | None]
 
@@ -89,10 +91,11 @@ def with_trimmed(rows: pl.DataFrame, columns: Iterable[str]) -> pl.DataFrame:
     """Trims those of the columns that need it. Most files are clean, and looking is far quicker than trimming."""
 
     names = list(set(columns))
-    # Text that sorts before "!" is empty or opens with a space or a control character. A no-break space ends in the
-    # byte A0.
+    # Text that sorts before "!" is empty or opens with a space or a control character. Unicode's other spaces sort
+    # from U+0085 on.
+    opens_plainly = pl.col(names).is_between(pl.lit("!"), pl.lit("\x85"), closed="left")
     last_byte = pl.col(names).cast(pl.Binary).bin.get(-1, null_on_oob=True)
-    suspect = rows.select((pl.col(names) < "!") | last_byte.is_in([0, 9, 10, 13, 0x20, 0xA0]))
+    suspect = rows.select(~opens_plainly | last_byte.is_in(_LAST_BYTES_OF_SPACES))
     samples = (rows[name].filter(suspect[name]).to_frame() for name in names if suspect[name].any())
     untidy = [sample.columns[0] for sample in samples if not sample.equals(sample.select(trimmed(pl.first())))]
     return rows.with_columns(trimmed(pl.col(name)) for name in untidy)

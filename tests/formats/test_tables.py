@@ -15,6 +15,8 @@ import xlsxwriter
 
 from musiclink.errors import InputError
 from musiclink.formats import ReadOptions, read_usage
+from musiclink.formats.sources import File
+from musiclink.formats.table import with_trimmed
 
 HEADER = ("title", "artist", "id", "amount")
 ROWS = [
@@ -222,3 +224,17 @@ def test_standard_input_and_light_imports():
     )
     done = subprocess.run([sys.executable, "-c", script], input=CLEAN.encode(), capture_output=True, check=True)
     assert done.stdout.split() == [b"3", b"set()"]
+
+
+@pytest.mark.parametrize(
+    ("content", "lines"), [(b"a\nb", 2), (b"\n\na,b\r\n\r\n", 4), (b'a\n"b\nc"\n', 3), (b"a\xff\nb,c\n", 2)]
+)
+def test_lines_are_counted_whatever_they_hold(content, lines):
+    assert File("log.csv", content).count_lines() == lines
+
+
+def test_any_kind_of_space_is_trimmed_from_a_column_that_is_otherwise_clean():
+    spaces = [letter for letter in map(chr, range(0x20, 0x10000)) if letter.isspace()]
+    cells = [cell for space in spaces for cell in (f"{space}a", f"a{space}")]
+    rows = pl.DataFrame({str(at): [cell] for at, cell in enumerate(cells)})
+    assert set(with_trimmed(rows, rows.columns).row(0)) == {"a"}

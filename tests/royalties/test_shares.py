@@ -146,3 +146,11 @@ def test_a_work_in_dispute_is_held(month, saved):
 def test_shares_under_other_ids_are_refused(month):
     with pytest.raises(InputError, match="no shares for any work id"):
         month(LINE, f"{PLAIN}00001,Ann,100")
+
+
+@pytest.mark.parametrize("space", "\v\x85\xa0\u1680\u2009\u202f\u205f\u3000")
+@pytest.mark.parametrize("padded", ["{space}{text}", "{text}{space}"])
+def test_no_kind_of_space_makes_another_party_or_work(month, padded, space):
+    work, party = (padded.format(text=text, space=space) for text in ("W1", "Ann"))
+    shares = [{"work_id": "W1", "party": "Ann", "share": "50"}, {"work_id": work, "party": party, "share": "50"}]
+    assert month(LINE, shares).payable == {"Ann": 100}
