@@ -1,8 +1,6 @@
 """Writes one table as thousands of small files. Its rows are rendered once, together, and each file is a slice."""
 
 import functools
-import io
-import zipfile
 from collections.abc import Collection, Mapping
 from html import escape
 from pathlib import Path
@@ -11,6 +9,7 @@ import polars as pl
 
 from musiclink.formats.output import _formula_safe
 from musiclink.formats.workbooks import EXCEL_CELL_LENGTH, EXCEL_DIGITS
+from musiclink.royalties.archives import Archive
 
 _SCHEMAS = "http://schemas.openxmlformats.org"
 _SHEET, _LINKS = f"{_SCHEMAS}/spreadsheetml/2006/main", f"{_SCHEMAS}/officeDocument/2006/relationships"
@@ -34,6 +33,7 @@ _PARTS = {
     '<sheets><sheet name="Statement" sheetId="1" r:id="rId1"/></sheets></workbook>',
     "xl/_rels/workbook.xml.rels": _relationship("worksheet", "worksheets/sheet1.xml"),
 }
+_WITHOUT_ITS_SHEET = functools.reduce(lambda book, name: book.plus(name, _PARTS[name].encode()), _PARTS, Archive())
 
 
 def csv_lines(rows: pl.DataFrame) -> list[bytes]:
@@ -46,29 +46,18 @@ class Sheets:
 
     def __init__(self, rows: pl.DataFrame, figures: Collection[str], widths: Mapping[str, int]) -> None:
         cells = [_figure(pl.col(name)) if name in figures else _text(pl.col(name)) for name in rows.columns]
-        self._rows = rows.select(pl.concat_str(pl.lit("<row>"), *cells, pl.lit("</row>"))).to_series()
+        row = pl.concat_str(pl.lit("<row>"), *cells, pl.lit("</row>")).cast(pl.Binary)
+        self._rows = rows.lazy().select(row).collect(engine="streaming").to_series()
         columns = "".join(
             f'<col min="{at}" max="{at}" width="{widths.get(name, 12)}" customWidth="1"/>'
             for at, name in enumerate(rows.columns, 1)
         )
         header = "".join(f'<c t="inlineStr"><is><t>{escape(name)}</t></is></c>' for name in rows.columns)
-        self._top = f'<worksheet xmlns="{_SHEET}"><cols>{columns}</cols><sheetData><row>{header}</row>'
+        self._top = f'<worksheet xmlns="{_SHEET}"><cols>{columns}</cols><sheetData><row>{header}</row>'.encode()
 
     def write(self, path: Path, start: int, count: int) -> None:
-        sheet = "".join([self._top, *self._rows.slice(start, count).to_list(), "</sheetData></worksheet>"])
-        packed = io.BytesIO(_workbook_without_its_sheet())
-        with zipfile.ZipFile(packed, "a") as book:
-            book.writestr(zipfile.ZipInfo("xl/worksheets/sheet1.xml"), sheet, zipfile.ZIP_DEFLATED, 1)
-        path.write_bytes(packed.getvalue())
-
-
-@functools.cache
-def _workbook_without_its_sheet() -> bytes:
-    packed = io.BytesIO()
-    with zipfile.ZipFile(packed, "w") as book:
-        for name, part in _PARTS.items():
-            book.writestr(zipfile.ZipInfo(name), part)
-    return packed.getvalue()
+        sheet = b"".join([self._top, *self._rows.slice(start, count).to_list(), b"</sheetData></worksheet>"])
+        path.write_bytes(_WITHOUT_ITS_SHEET.plus("xl/worksheets/sheet1.xml", sheet, deflate=True).as_bytes())
 
 
 def _text(cell: pl.Expr) -> pl.Expr:
