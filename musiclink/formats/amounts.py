@@ -63,9 +63,11 @@ def find_decimal_mark(cells: pl.Series, places: pl.DataFrame) -> str:
         )
     if comma is not None:
         return ","
+    if point is not None:
+        return "."
     # Those who put dollars and pounds in front write a decimal point.
     in_doubt = numbers.str.contains(_EITHER_WAY) & ~cells.str.contains(r"^[-( ]*(?:US)?[$£]")
-    if point is None and (row := first_true(in_doubt)) is not None:
+    if (row := first_true(in_doubt)) is not None:
         raise InputError(
             f'{place(places, row)}: the {cells.name} "{cells[row]}" could have three decimals or a thousands mark, and'
             " no other line tells which. Say with --decimal-mark."

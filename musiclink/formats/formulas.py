@@ -8,9 +8,10 @@ _NEGATIVE_AMOUNT = r"^-\p{Sc}? ?[.,]?[0-9][0-9.,'’ \xa0\u202f]*(?:[eE][-+]?[0-
 
 
 def guarded(cells: pl.Series) -> pl.Series:
-    risky = cells.str.contains(_OPENS_LIKE_FORMULA)
-    if not risky.any():
+    # Every risky cell sorts before "A", and comparing is quicker than matching.
+    if not cells.filter(cells < "A").str.contains(_OPENS_LIKE_FORMULA).any():
         return cells
+    risky = cells.str.contains(_OPENS_LIKE_FORMULA)
     return ("'" + cells).zip_with(risky & ~cells.str.contains(_NEGATIVE_AMOUNT), cells).alias(cells.name)
 
 

@@ -27,7 +27,8 @@ class RunningSums:
     def total(self) -> pl.DataFrame:
         if self._waiting:
             parts = [self._sums, *self._waiting] if self._sums.width else self._waiting
-            self._sums, self._waiting = detached(pl.concat(parts).group_by(self._keys).sum()), []
+            sums = pl.concat(parts).lazy().group_by(self._keys).sum().collect(engine="streaming")
+            self._sums, self._waiting = detached(sums), []
         return self._sums
 
 

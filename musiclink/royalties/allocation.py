@@ -41,17 +41,22 @@ class Allocator:
         ).with_columns(reached=pl.lit(1, UNITS), total=pl.lit(1, UNITS), opens=True)
 
     def allocate(self, lines: pl.DataFrame) -> pl.DataFrame:
-        """Entries: each line's `row`, LABELS and an `amount`. A line's entries add up to its amount."""
+        """Entries: each line's `row`, a `portion`, its LABELS and an `amount`. They add up to the line's amount."""
         parts = self._with_splits(_medleys_apart(lines))
         each = parts.select("row", "amount", portion=pl.int_ranges("first", pl.col("first") + pl.col("count")))
-        each = each.explode("portion")
+        each = each.explode("portion").cast({"portion": pl.UInt32})
         # Cutting the running total, not each portion, leaves no remainder and puts none more than a unit off.
         so_far = pl.col("so_far")
         return (
             each.hstack(self._portions[each["portion"]])
+            .lazy()
             .with_columns(so_far=part_of(pl.col("amount"), pl.col("reached"), pl.col("total")))
-            .select("row", *LABELS, amount=pl.when("opens").then(so_far).otherwise(so_far - so_far.shift()))
+            .select("row", "portion", *LABELS, amount=pl.when("opens").then(so_far).otherwise(so_far - so_far.shift()))
+            .collect(engine="streaming")
         )
+
+    def labels_of(self, portions: pl.Series) -> pl.DataFrame:
+        return self._portions.select(*LABELS)[portions]
 
     def _with_splits(self, parts: pl.DataFrame) -> pl.DataFrame:
         """Adds where each part's portions start (`first`), and their `count`."""

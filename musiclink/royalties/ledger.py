@@ -1,6 +1,8 @@
 """Adds the entries up, a batch at a time, into the run's results."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 import polars as pl
 
@@ -10,6 +12,7 @@ from musiclink.royalties.buckets import BUCKET, BUCKETS, PAYABLE
 from musiclink.royalties.exact import as_decimal, currency_unit, rounded, with_rounded
 from musiclink.royalties.splits import LABELS
 
+_KEYS = ("currency", "right", *LABELS)
 _WORK_NAMES = {"match_title": "work_title", "match_writers": "work_writers"}
 
 
@@ -26,16 +29,19 @@ class Reconciliation:
 
 
 class Ledger:
-    def __init__(self, with_payments: bool) -> None:
+    def __init__(self, labels_of: Callable[[pl.Series], pl.DataFrame], with_payments: bool) -> None:
         self.matches = MatchTally()
-        self._sums = RunningSums("currency", "right", *LABELS)
+        self._labels_of = labels_of
+        # Most entries are a whole portion, whose number is far quicker to group by than its labels.
+        self._by_portion = RunningSums("currency", "right", "portion")
+        self._by_labels = RunningSums(*_KEYS)
         self._received = RunningSums("received_in", "currency")
         self._pairs = RunningSums("isrc", "work_id")
         self._payments = RunningSums(*RECORDING_COLUMNS, "work_id", *_WORK_NAMES) if with_payments else None
 
     def post(self, lines: pl.DataFrame, entries: pl.DataFrame) -> None:
         """`entries` have their line's `currency` and `right`."""
-        self._sums.add(entries, "amount")
+        (self._by_portion if "portion" in entries else self._by_labels).add(entries, "amount")
         self._received.add(lines, "received", "amount")
         self._pairs.add(lines.select("isrc", "work_id").drop_nulls())
         self.matches.add(lines.with_columns(as_decimal(pl.col("amount"))))
@@ -43,14 +49,23 @@ class Ledger:
             earning = entries.filter(pl.col("bucket") == PAYABLE, pl.col("amount") > 0)
             self._payments.add(lines.filter(pl.col("amount") > 0).join(earning, on="row", how="semi"))
 
+    @cached_property
+    def _sums(self) -> pl.DataFrame:
+        """To be read once all is posted, as is everything below."""
+        portions = self._by_portion.total()
+        labelled = portions.drop("portion").hstack(self._labels_of(portions["portion"]))
+        sums = pl.concat([labelled, self._by_labels.total()], how="diagonal")
+        return sums.lazy().group_by(_KEYS).sum().collect(engine="streaming")
+
+    @cached_property
     def earnings(self) -> pl.DataFrame:
         """What is payable, by party, currency, work, right and share."""
         keys = ("party", "currency", "work_id", "right", "share")
-        return self._sums.total().filter(bucket=PAYABLE).select(*keys, "lines", "amount").sort(keys)
+        return self._sums.filter(bucket=PAYABLE).select(*keys, "lines", "amount").sort(keys)
 
     def payable(self) -> pl.DataFrame:
         """Each party's exact `amount` in each currency, and `rounded` so that they add up to the rounded total."""
-        sums = self.earnings().group_by("party", "currency", maintain_order=True).agg(pl.sum("amount"))
+        sums = self.earnings.group_by("party", "currency", maintain_order=True).agg(pl.sum("amount"))
         total = rounded(pl.col("amount").sum().over("currency"), currency_unit(pl.col("currency")))
         return with_rounded(sums, ["currency"], total)
 
@@ -63,7 +78,7 @@ class Ledger:
         return self._payments.total().drop("lines").rename(_WORK_NAMES)
 
     def close(self, payable: pl.DataFrame, held_lines: int, notes: list[str]) -> Reconciliation:
-        sums, received = self._sums.total(), self._received.total()
+        sums, received = self._sums, self._received.total()
         amount = as_decimal(pl.col("amount").fill_null(0))
         expected = received.group_by("currency").agg(pl.sum("amount")).sort("currency")
         if not expected.equals(sums.group_by("currency").agg(pl.sum("amount")).sort("currency")):

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 
 from musiclink.errors import InputError
@@ -16,6 +17,8 @@ from musiclink.formats.typed import read_frame
 from musiclink.formats.usage import usage_in, usage_tables
 
 PIECE_BYTES, PIECE_ROWS = 2**26, 2**18
+# Bytes that fit the processor's cache.
+_CACHED = 2**20
 # As `musiclink link` writes it. Anything else, such as a workbook or UTF-16, is read whole.
 _PLAIN_HEADER = re.compile(rb"[^\r]*([,\t])match_status\1match_work_id[^\r]*\r?\n")
 
@@ -41,17 +44,25 @@ def _parquet_pieces(path: Path) -> Iterator[Table]:
 def _text_pieces(path: Path, options: ReadOptions) -> Iterator[Table]:
     with path.open("rb") as stream:
         header, lines_above = stream.readline(), 0
-        while body := stream.read(PIECE_BYTES):
-            chunks = [header, body, stream.readline()]
-            quotes = sum(chunk.count(b'"') for chunk in chunks)
+        # Fresh memory costs more than the reading, so every piece passes through the same.
+        buffer = memoryview(bytearray(PIECE_BYTES))
+        while size := stream.readinto(buffer):
+            chunks: list[bytes | memoryview] = [header, buffer[:size], stream.readline()]
+            quotes = sum(map(_quotation_marks, chunks))
             # After an odd number of quotation marks, the line break is inside a cell.
             while quotes % 2 and (line := stream.readline()):
                 chunks.append(line)
-                quotes += line.count(b'"')
+                quotes += _quotation_marks(line)
             piece = File(str(path), b"".join(chunks))
             table = _table_in(piece, options, lines_above)
             yield _further_down(replace(table, rows=table.rows.rechunk()), lines_above)
             lines_above += piece.count_lines() - 1
+
+
+def _quotation_marks(text: bytes | memoryview) -> int:
+    """Quicker than `bytes.count`, and lets other threads run."""
+    codes = np.frombuffer(text, np.uint8)
+    return sum(int(np.count_nonzero(codes[at : at + _CACHED] == ord('"'))) for at in range(0, len(codes), _CACHED))
 
 
 def _table_in(piece: File, options: ReadOptions, lines_above: int) -> Table:

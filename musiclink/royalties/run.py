@@ -52,12 +52,15 @@ def reconcile(
     sources = Links(list(links) if isinstance(links, list | tuple) else [links], terms)
     files.check_folder(folder, [*sources.sources, catalogue, shares, decisions])
     progress("Reading the catalogue and the shares", 0, None)
-    inputs = _inputs(sources, catalogue, shares)
+    # A checksum takes one core only.
+    with ThreadPoolExecutor(1) as aside:
+        opening = aside.submit(_open_catalogue, catalogue, shares, terms)
+        inputs = _inputs(sources, catalogue, shares)
     run = hashlib.sha256(json.dumps([[source.checksum for source in inputs], stated(terms)]).encode()).hexdigest()
-    works, allocator, notes = _open_catalogue(catalogue, shares, terms)
+    works, allocator, notes = opening.result()
     progress("Reading the catalogue and the shares", 1, 1)
 
-    ledger = Ledger(with_payments=decisions is not None)
+    ledger = Ledger(allocator.labels_of, with_payments=decisions is not None)
     facts = {"inputs": [asdict(source) for source in inputs], "settings": stated(terms)}
     with ExitStack() as stack:
         if decisions is not None:
@@ -73,7 +76,7 @@ def reconcile(
 
             progress("Writing the statements", 0, None)
             files.write_sums(result, draft)
-            write_statements(ledger.earnings(), payable, works.rows, draft / files.STATEMENTS_FOLDER)
+            write_statements(ledger.earnings, payable, works.rows, draft / files.STATEMENTS_FOLDER)
             pairs = works.pairs(ledger.linked_isrcs())
             write_table(pairs.drop_nulls("iswc"), draft / "isrc_iswc.csv")
             write_table(works.mlc_matches(pairs), draft / "mlc_bulk_match.csv")
@@ -113,7 +116,8 @@ def _post_lines(links: Links, allocator: Allocator, ledger: Ledger, draft: Path,
         detail = stack.enter_context((draft / files.LINES_FILE).open("wb")) if links.terms.line_detail else None
         for lines, entries, paid, may_hold in _settled(links, allocator):
             about = lines.select("row", pl.col("file").cast(pl.Categorical), "line", "currency", "right")
-            entries = entries.join(about, on="row", maintain_order="left")
+            # Every entry has its line, but a left join keeps the order far more cheaply than an inner one.
+            entries = entries.join(about, on="row", how="left", maintain_order="left")
             ledger.post(lines, entries)
             if detail:
                 columns = ("file", "line", "work_id", "party", "share", "bucket", "currency")

@@ -43,7 +43,10 @@ def settle(
         resumes = pl.col("paid").is_not_null() & pl.col("unlinked").is_null()
         resumed, earlier = batch.filter(resumes), paid.join(batch, on="row", how="semi", maintain_order="left")
         due = allocator.allocate(resumed.with_columns(amount="whole"))
-        entries = [allocator.allocate(batch.filter(~resumes)), _topped_up(resumed, due, earlier, claw_back)]
+        entries = [
+            allocator.allocate(batch.filter(~resumes)).select(_ENTRY),
+            _topped_up(resumed, due, earlier, claw_back),
+        ]
         yield batch, pl.concat(entries).sort("row", maintain_order=True), earlier
 
 

@@ -24,7 +24,8 @@ _WIDTHS = {"party": 28, "work_id": 16, "title": 44, "iswc": 14, "right": 12, "ex
 def write_statements(earnings: pl.DataFrame, payable: pl.DataFrame, works: pl.DataFrame, folder: Path) -> None:
     """A row for each work, right and share. A party's rows add up to its `rounded` amount in `payable`."""
     party = ["party", "currency"]
-    rows = earnings.join(payable.select(*party, due="rounded"), on=party, nulls_equal=True, maintain_order="left")
+    dues = payable.select(*party, due="rounded")
+    rows = earnings.join(dues, on=party, how="left", nulls_equal=True, maintain_order="left")
     rows = with_rounded(rows, party, pl.col("due")).cast({pl.selectors.categorical(): pl.String})
     rows = rows.join(works, on="work_id", how="left", maintain_order="left")
     parties = rows["party"].rle().struct.unnest()

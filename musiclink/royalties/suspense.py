@@ -72,8 +72,8 @@ def suspense_rows(lines: pl.DataFrame, entries: pl.DataFrame, paid: pl.DataFrame
         .group_by("row")
         .agg(pl.first("bucket", "reason"), held=pl.sum("amount"))
     )
-    payments = entries.join(held, on="row", how="semi", maintain_order="left").filter(bucket=PAYABLE)
-    payments = payments.select("row", "work_id", "party", "share", "amount")
+    is_held = pl.col("row").is_in(held["row"].implode())
+    payments = entries.filter(is_held, bucket=PAYABLE).select("row", "work_id", "party", "share", "amount")
     if paid is not None:
         payments = (
             pl.concat([paid, payments])
@@ -87,7 +87,8 @@ def suspense_rows(lines: pl.DataFrame, entries: pl.DataFrame, paid: pl.DataFrame
         .group_by("row")
         .agg(pl.col("record").str.join(","), paid_so_far=pl.sum("amount"))
     )
-    rows = lines.join(held, on="row", maintain_order="left").join(records, on="row", how="left", maintain_order="left")
+    held = held.join(records, on="row", how="left")
+    rows = lines.filter(is_held).join(held, on="row", how="left", maintain_order="left")
     is_new = pl.col("suspense_id").is_null()
     return rows.select(
         *RECORDING_COLUMNS,
