@@ -113,6 +113,8 @@ def _read_regular(file: File, layout: _Layout) -> tuple[pl.DataFrame, pl.Series]
     if layout.is_spaced:
         return None
     try:
+        # First, since counting maps the file into memory, which would otherwise come on top of the cells.
+        height = file.count_lines() - layout.header_line + 1
         grid = pl.read_csv(
             file.content,
             has_header=False,
@@ -125,7 +127,7 @@ def _read_regular(file: File, layout: _Layout) -> tuple[pl.DataFrame, pl.Series]
         )
     except pl.exceptions.PolarsError:
         return None
-    if grid.shape != (file.count_lines() - layout.header_line + 1, len(layout.header)):
+    if grid.shape != (height, len(layout.header)):
         return None
     return grid, numbered_from(layout.header_line, grid.height)
 

@@ -15,8 +15,6 @@ HEADER_SEARCH_ROWS = 100
 
 PLACE = ("file", "line")
 NO_TEXT = pl.lit(None, pl.String)
-# U+3000 is the last of Unicode's spaces.
-_LAST_BYTES_OF_SPACES = [0, *{letter.encode()[-1] for letter in map(chr, range(0x3001)) if letter.isspace()}]
 
 Row = Sequence[str | None]
 
@@ -91,11 +89,10 @@ def with_trimmed(rows: pl.DataFrame, columns: Iterable[str]) -> pl.DataFrame:
     """Trims those of the columns that need it. Most files are clean, and looking is far quicker than trimming."""
 
     names = list(set(columns))
-    # Text that sorts before "!" is empty or opens with a space or a control character. Unicode's other spaces sort
-    # from U+0085 on.
-    opens_plainly = pl.col(names).is_between(pl.lit("!"), pl.lit("\x85"), closed="left")
-    last_byte = pl.col(names).cast(pl.Binary).bin.get(-1, null_on_oob=True)
-    suspect = rows.select(~opens_plainly | last_byte.is_in(_LAST_BYTES_OF_SPACES))
+    # Only text with visible ASCII at both ends is surely tidy. As signed bytes, all else is at most a space's code.
+    opens_plainly = pl.col(names).is_between(pl.lit("!"), pl.lit("\x7f"), closed="left")
+    last_byte = pl.col(names).cast(pl.Binary).bin.get(-1, null_on_oob=True).cast(pl.Int8, wrap_numerical=True)
+    suspect = rows.select(~opens_plainly | (last_byte <= ord(" ")))
     samples = (rows[name].filter(suspect[name]).to_frame() for name in names if suspect[name].any())
     untidy = [sample.columns[0] for sample in samples if not sample.equals(sample.select(trimmed(pl.first())))]
     return rows.with_columns(trimmed(pl.col(name)) for name in untidy)

@@ -2,9 +2,9 @@
 
 import hashlib
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 
-import numpy as np
 import polars as pl
 
 from musiclink import identifiers
@@ -35,11 +35,12 @@ class Register:
 
 def merged_works(register: Register) -> tuple[pl.DataFrame, list[str]]:
     entries = register.entries
-    has_bar = entries["work_id"].str.contains(LIST_SEPARATOR, literal=True)
+    # Sorting takes one core, which leaves another to look for bars.
+    with ThreadPoolExecutor(1) as aside:
+        are_distinct = aside.submit(_are_surely_distinct, entries["work_id"])
+        has_bar = entries["work_id"].cast(pl.Binary).bin.contains(LIST_SEPARATOR.encode())
     refuse_any(entries, has_bar, 'the work id "{work_id}" holds a "|", which separates the ids in a links file.')
-    # Sorting hashes is several times as quick as counting distinct strings.
-    hashes = np.sort(entries["work_id"].hash().to_numpy())
-    if np.diff(hashes).all():
+    if are_distinct.result():
         # Selecting would copy every column, to line up its chunks with those of the line numbers.
         return pl.DataFrame([entries[name] for name in WORK_COLUMNS]), []
     entries = entries.with_row_index("order")
@@ -66,6 +67,13 @@ def merged_works(register: Register) -> tuple[pl.DataFrame, list[str]]:
             f"{register.name}: took a repeated work's other title as an alternative ({line_list(retitled['line'])})."
         )
     return works.sort("order").drop("order"), notes
+
+
+def _are_surely_distinct(ids: pl.Series) -> bool:
+    """Sorting hashes is several times as quick as counting distinct strings."""
+    hashes = ids.hash().to_numpy(writable=True)
+    hashes.sort()
+    return bool((hashes[1:] != hashes[:-1]).all())
 
 
 def conflicts(entries: pl.DataFrame, key: str) -> pl.DataFrame:
