@@ -44,7 +44,7 @@ class FolderFormat:
                 draft = scratch / "new"
                 draft.mkdir()
                 yield draft
-                files = {path.name: path.stat().st_size for path in sorted(draft.iterdir())}
+                files = {path.name: _size(path) for path in sorted(draft.iterdir())}
                 manifest = {"format": self.version, **facts, "files": files}
                 self.manifest(draft).write_text(json.dumps(manifest, indent=2) + "\n", encoding="utf-8")
                 if folder.exists():
@@ -61,7 +61,7 @@ class FolderFormat:
         if manifest["format"] != self.version:
             raise InputError(f"{folder}: this {self.kind} has format {manifest['format']}, from a later musiclink.")
         for name, size in manifest["files"].items():
-            if not (folder / name).is_file() or (folder / name).stat().st_size != size:
+            if not (folder / name).exists() or _size(folder / name) != size:
                 raise InputError(f"{folder}: this {self.kind} is damaged: {name} is missing or has changed in size.")
         return manifest
 
@@ -74,3 +74,8 @@ class FolderFormat:
             raise InputError(f"{folder}: is not a musiclink {self.kind}: {path.name}: {error.strerror}.") from error
         except (ValueError, KeyError, TypeError) as error:
             raise InputError(f"{folder}: this {self.kind} is damaged: {path.name} cannot be read.") from error
+
+
+def _size(path: Path) -> int:
+    """A folder's own size varies between equal runs."""
+    return path.stat().st_size if path.is_file() else 0

@@ -36,6 +36,8 @@ RARITY_BANDS = (10, 14, 19)
 
 same_title = pl.col("title_ratio") == 1
 held = same_title | (pl.col("contained_rarity") > DISTINCTIVE * 2 / 3)
+# With only the title to go by: the odds that the work is here, against those that a namesake is.
+title_odds = (pl.col("coverage") / (1 - pl.col("coverage")) / pl.col("namesake_share")).log()
 named = pl.col("name_evidence") >= NAME_IN_COMMON
 
 
@@ -58,17 +60,17 @@ def with_context(pairs: pl.DataFrame, survey: Survey) -> pl.DataFrame:
     recordings = survey.songs.join(verdicts, on="recording", how="left").fill_null(False)
     coverage, named_share = _coverage(recordings)
     namesake_share = _namesake_share()
-    return pairs.join(
-        _repertoire(recordings, survey.acts), on="recording", how="left", maintain_order="left"
-    ).with_columns(
-        pl.col("acts_singing", "act_titles", "act_held_share").fill_null(0),
-        tie_margin=_margin(pairs, "tie_strength"),
-        work_surely_linked=(pl.col("sure").sum().over("work") - pl.col("sure")) > 0,
-        coverage=coverage,
-        named_share=named_share,
-        namesake_share=namesake_share,
-        # With only the title to go by: the odds that the work is here, against those that a namesake is.
-        title_odds=(coverage / (1 - coverage) / namesake_share).log(),
+    return (
+        pairs.join(_repertoire(recordings, survey.acts), on="recording", how="left", maintain_order="left")
+        .with_columns(
+            pl.col("acts_singing", "act_titles", "act_held_share").fill_null(0),
+            tie_margin=_margin(pairs, "tie_strength"),
+            work_surely_linked=(pl.col("sure").sum().over("work") - pl.col("sure")) > 0,
+            coverage=coverage,
+            named_share=named_share,
+            namesake_share=namesake_share,
+        )
+        .with_columns(title_odds=title_odds)
     )
 
 

@@ -41,7 +41,9 @@ def compare(
     return pl.DataFrame(columns).with_columns(
         title_key=work_titles.keys[work_forms],
         title_surprisal=rarity.surprisals(work_titles)[work_forms],
-        name_evidence=pl.max_horizontal("mention_evidence", *(f"{credits}_evidence" for credits in CREDIT_PAIRS)),
+        name_evidence=pl.max_horizontal(
+            "mention_evidence", "writer_writer_total_evidence", *(f"{credits}_evidence" for credits in CREDIT_PAIRS)
+        ),
         traditional=(recordings.traditional[rows] | works.traditional[work_rows]).astype(np.float32),
     )
 

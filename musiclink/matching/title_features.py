@@ -142,12 +142,21 @@ def _overlap(a: Phrases, form: int, b: Phrases, other: int, masks: np.ndarray) -
             shared += best * min(a.rarities[word], b.rarities[partner])
         else:
             only_a += a.rarities[word]
-            numbers_a += a.shapes[word] == DIGIT_SHAPE
+            numbers_a += _is_new_number(a, word, b, other)
     for other_word in words_of(b, other):
         if not taken >> (other_word - first) & 1:
             only_b += b.rarities[other_word]
-            numbers_b += b.shapes[other_word] == DIGIT_SHAPE
+            numbers_b += _is_new_number(b, other_word, a, form)
     return shared, only_a, only_b, numbers_a, numbers_b
+
+
+@lean_kernel
+def _is_new_number(a: Phrases, word: int, b: Phrases, form: int) -> bool:
+    """A number said twice ("Book 2: Book 2") tells nothing apart."""
+    is_new = a.shapes[word] == DIGIT_SHAPE
+    for other_word in words_of(b, form):
+        is_new &= b.words[other_word] != a.words[word]
+    return is_new
 
 
 @lean_kernel

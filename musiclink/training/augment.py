@@ -59,7 +59,7 @@ class Augmenter:
         yield job
         for answers in (0.8, 0.6, 0.5, 0.2):
             yield self.resized(job, 1, answers, answers)
-        for rows in (1, 1, 0.6, 0.03, 0.03, 0.03):
+        for rows in (1, 1, 1, 1, 0.6, 0.03, 0.03, 0.03):
             yield self._each(self.resized(job, rows, 0.7, 0.7), "restyled", self._restyle_movement)
 
     def resized(self, job: Job, rows: float, answers: float, others: float) -> Job:
@@ -177,6 +177,16 @@ class Augmenter:
                 sibling = f"{title} {other.split()[-1]}"
             if rng.random() < 0.25:
                 sibling = f"{title} ({other})"
+                if rng.random() < 0.5:
+                    # The line leaves its work's subtitle out, and a stranger's work has just that title.
+                    work = works[row["answer"]]
+                    works[sibling] = work | {
+                        "work_id": sibling,
+                        "writers": rng.choice(self.strangers),
+                        "performers": None,
+                    }
+                    work["title"] = sibling
+                    return row
             elif rng.random() < 0.5:
                 # Part 1 is often the song itself, so it is no safe negative.
                 return row if "1" in sibling[-3:] else row | {"title": sibling, "answer": None, "tolerated": []}

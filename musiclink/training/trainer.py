@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from musiclink.matching.context import CONTEXT_FEATURES, with_context
+from musiclink.matching.context import CONTEXT_FEATURES, title_odds, with_context
 from musiclink.matching.features import PAIR_FEATURES
 from musiclink.matching.matchers import in_doubt, is_alive
 from musiclink.matching.model import MODEL, RARITY_FILE, SCREEN_FILE, TREES_FILE, Calibration
@@ -25,6 +25,7 @@ from musiclink.training.jobs import FOLDS, Job
 # The transformer's diet: pairs that the trees doubt or get wrong, plain matches, and any other candidates.
 DOUBTFUL_SHARE, MATCH_SHARE = 0.5, 0.2
 CALIBRATION_PAIRS = 8000
+BLUR = 0.25  # in log-odds
 
 labelled = pl.col("label").is_not_null()
 # One fold is kept from the transformer, to calibrate it. The trees are quick enough to hold out each fold in turn.
@@ -87,8 +88,16 @@ def fit_logistic(pairs: pl.DataFrame, scores: Sequence[str]) -> dict[str, float]
     return dict(zip([*scores, "bias"], weights.round(4).tolist(), strict=True))
 
 
+def blurred(pairs: pl.DataFrame) -> pl.DataFrame:
+    """A run's own figures are the same for all its pairs. Left exact, they would let the trees tell the jobs apart."""
+    coverage, named, namesakes = np.exp(np.random.default_rng(0).normal(0, BLUR, (3, len(pairs))))
+    odds = {name: pl.col(name) / (1 - pl.col(name)) for name in ("coverage", "named_share", "namesake_share")}
+    shifted = (odds[name] * shift for name, shift in zip(odds, (coverage, named, namesakes), strict=True))
+    return pairs.with_columns(new / (1 + new) for new in shifted).with_columns(title_odds=title_odds)
+
+
 def _fit_in_context(pairs: pl.DataFrame) -> Trees:
-    return fit_trees(pairs, PAIR_FEATURES + CONTEXT_FEATURES, trees=400, depth=7, rate=0.06)
+    return fit_trees(blurred(pairs), PAIR_FEATURES + CONTEXT_FEATURES, trees=400, depth=7, rate=0.06)
 
 
 def _scored_out_of_fold(surveys: Sequence[Survey]) -> list[Survey]:
