@@ -1,6 +1,6 @@
 """`musiclink.link`: from files or frames to the links."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +16,7 @@ from musiclink.matching.model import Model
 from musiclink.normalize import Normalizer
 from musiclink.normalize.rules import load_rules
 from musiclink.progress import Progress, silent
-from musiclink.records import MATCH_COLUMNS
+from musiclink.records import BLOCKERS, MATCH_COLUMNS
 from musiclink.review.precedents import Precedents
 from musiclink.review.rulings import keyed, settled_aliases
 from musiclink.review.store import DecisionStore
@@ -29,6 +29,9 @@ class Settings:
 
     precision: float = PRECISION
     matcher: str = "cascade"
+    blocker: str = "bm25"
+    embedder: str | None = None
+    vectors: str | Path | None = None
     model: str | Path | None = None
     rules: str | Path | None = None
     aliases: Any = None
@@ -89,10 +92,23 @@ def open_linker(catalogue: Any, settings: Settings, progress: Progress = silent,
             check_not_swapped(log, catalogue)
     catalogue = Catalogue.open(catalogue, normalizer=normalizer)
     progress("Opening the catalogue", 1, 1)
+    catalogue = _with_blocker(catalogue, settings, progress)
     precedents = None
     if settings.decisions is not None and history is not None:
         precedents = Precedents(Path(settings.decisions), keyed(history, normalizer), WorkFinder(catalogue, normalizer))
     return Linker(catalogue, normalizer, model, settings.matcher, settings.precision, settings.sender_ids, precedents)
+
+
+def _with_blocker(catalogue: Catalogue, settings: Settings, progress: Progress) -> Catalogue:
+    if settings.blocker not in BLOCKERS:
+        raise InputError(f'"{settings.blocker}" is not a blocker. There are: {", ".join(BLOCKERS)}.')
+    if settings.blocker == "bm25":
+        return catalogue
+    from musiclink.blocking.dense import dense_blocker
+
+    vectors = Path(settings.vectors) if settings.vectors else None
+    hybrid = settings.blocker == "hybrid"
+    return replace(catalogue, blocker=dense_blocker(catalogue, hybrid, settings.embedder, vectors, progress))
 
 
 def _history(path: str | Path | None) -> pl.DataFrame | None:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 import polars as pl
@@ -22,16 +22,56 @@ IDENTIFIERS_FILE = "identifiers.parquet"
 ISWC, ISRC, OWN_IDS = "ISWC", "ISRC", "catalogue"
 
 
+class Works(Protocol):
+    def __len__(self) -> int: ...
+
+    def __getitem__(self, rows: np.ndarray) -> pl.DataFrame:
+        """WORK_COLUMNS, row for row."""
+
+
+class Identifiers(Protocol):
+    """Both methods give `code` and `work`."""
+
+    @property
+    def kinds(self) -> Sequence[str]:
+        """ISWC, ISRC, OWN_IDS, and each society that numbered the works."""
+
+    def find(self, kind: str, codes: pl.Series) -> pl.DataFrame: ...
+
+    def table(self, kind: str) -> pl.DataFrame: ...
+
+
+@dataclass(frozen=True)
+class IdentifierTables:
+    # Lazy, as few logs ask.
+    tables: Mapping[str, pl.LazyFrame]
+
+    @classmethod
+    def of(cls, works: pl.DataFrame, other_ids: pl.DataFrame | None) -> "IdentifierTables":
+        return cls(_identifiers(works, other_ids))
+
+    @property
+    def kinds(self) -> Sequence[str]:
+        return list(self.tables)
+
+    def find(self, kind: str, codes: pl.Series) -> pl.DataFrame:
+        return self.tables[kind].filter(pl.col("code").is_in(codes.implode())).collect()
+
+    def table(self, kind: str) -> pl.DataFrame:
+        return self.tables[kind].collect()
+
+
 @dataclass(frozen=True)
 class Catalogue:
     """Works are known by their row. Rows are in order of `work_id`, so that the file's own order changes no result."""
 
-    works: pl.DataFrame | StoredWorks
+    works: pl.DataFrame | Works
     blocker: Blocker
     normalizer: Normalizer
-    # `code` and `work`, for ISWC, ISRC, OWN_IDS and each society that numbered the works. Lazy, as few logs ask.
-    identifiers: Mapping[str, pl.LazyFrame]
+    identifiers: Identifiers
     notes: Sequence[str] = ()
+    # Of a saved index or one on a cluster: differs whenever the works do.
+    version: str | None = None
 
     @classmethod
     def open(cls, source: Any, options: ReadOptions | None = None, normalizer: Normalizer | None = None) -> "Catalogue":
@@ -39,6 +79,10 @@ class Catalogue:
         if isinstance(source, Catalogue):
             return source._under(normalizer or source.normalizer, source.normalizer.fingerprint)
         normalizer = normalizer or Normalizer()
+        if is_on_cluster(source):
+            from musiclink.elastic import open_catalogue
+
+            return open_catalogue(source, normalizer)
         if is_indexed(source):
             return cls._load(Path(source), normalizer)
         table = source if isinstance(source, WorkTable) else read_catalogue(source, options or ReadOptions())
@@ -47,8 +91,8 @@ class Catalogue:
     @classmethod
     def of(cls, works: pl.DataFrame, normalizer: Normalizer, other_ids: pl.DataFrame | None = None) -> "Catalogue":
         """From works that have the canonical columns."""
-        works = _in_order_of_id(works.rechunk())
-        return cls(works, Bm25.build(works, normalizer), normalizer, _identifiers(works, other_ids))
+        works = in_order_of_id(works.rechunk())
+        return cls(works, Bm25.build(works, normalizer), normalizer, IdentifierTables.of(works, other_ids))
 
     def __len__(self) -> int:
         return len(self.works)
@@ -59,20 +103,20 @@ class Catalogue:
 
     def identified(self, kind: str, codes: pl.Series) -> pl.DataFrame:
         """`code` and `work`, for the works that have one of these identifiers."""
-        if kind not in self.identifiers:
-            issuers = ", ".join(name for name in self.identifiers if name not in (ISWC, ISRC))
+        if kind not in self.identifiers.kinds:
+            issuers = ", ".join(name for name in self.identifiers.kinds if name not in (ISWC, ISRC))
             raise InputError(f'The catalogue has no work numbers of "{kind}". It has those of: {issuers}.')
         if codes.is_empty():
             return pl.DataFrame(schema={"code": pl.String, "work": pl.UInt32})
-        return self.identifiers[kind].filter(pl.col("code").is_in(codes.implode())).collect()
+        return self.identifiers.find(kind, codes)
 
     def save(self, folder: str | Path) -> None:
-        assert isinstance(self.blocker, Bm25)
-        facts = {"works": len(self), "rules": self.normalizer.fingerprint, "identifiers": list(self.identifiers)}
+        assert isinstance(self.blocker, Bm25) and isinstance(self.identifiers, IdentifierTables)
+        facts = {"works": len(self), "rules": self.normalizer.fingerprint, "identifiers": self.identifiers.kinds}
         with INDEX.writing(Path(folder), **facts) as draft:
             StoredWorks.save(self.works if isinstance(self.works, pl.DataFrame) else self.rows(), draft)
             self.blocker.save(draft)
-            tables = (table.with_columns(kind=pl.lit(kind)) for kind, table in self.identifiers.items())
+            tables = (table.with_columns(kind=pl.lit(kind)) for kind, table in self.identifiers.tables.items())
             pl.concat(tables).sink_parquet(draft / IDENTIFIERS_FILE)
 
     @classmethod
@@ -80,7 +124,7 @@ class Catalogue:
         manifest = INDEX.open(folder)
         known = pl.scan_parquet(folder / IDENTIFIERS_FILE, glob=False)
         identifiers = {kind: known.filter(kind=kind).drop("kind") for kind in manifest["identifiers"]}
-        return cls(StoredWorks(folder), Bm25.load(folder), normalizer, identifiers)._under(
+        return cls(StoredWorks(folder), Bm25.load(folder), normalizer, IdentifierTables(identifiers))._under(
             normalizer, manifest["rules"]
         )
 
@@ -93,11 +137,16 @@ class Catalogue:
         return replace(self, blocker=Bm25.build(self.rows(), normalizer), normalizer=normalizer, notes=[note])
 
 
+def is_on_cluster(source: Any) -> bool:
+    return isinstance(source, str) and source.lower().startswith(("http://", "https://"))
+
+
 def is_indexed(source: Any) -> bool:
-    return isinstance(source, Catalogue) or (isinstance(source, str | Path) and INDEX.manifest(Path(source)).is_file())
+    is_saved = isinstance(source, str | Path) and INDEX.manifest(Path(source)).is_file()
+    return isinstance(source, Catalogue) or is_on_cluster(source) or is_saved
 
 
-def _in_order_of_id(works: pl.DataFrame) -> pl.DataFrame:
+def in_order_of_id(works: pl.DataFrame) -> pl.DataFrame:
     ids = works["work_id"]
     if (ids.str.len_bytes() > ids.str.len_chars()).any() or (ids.str.len_bytes() > 16).any():
         return works.sort("work_id")

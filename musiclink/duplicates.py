@@ -79,7 +79,7 @@ def _alike(linker: Linker, asked: np.ndarray) -> pl.DataFrame:
 
 
 def _sharing_an_iswc(catalogue: Catalogue, asked: np.ndarray) -> pl.DataFrame:
-    numbered = catalogue.identifiers[ISWC].collect().filter(pl.col("code").is_duplicated())
+    numbered = catalogue.identifiers.table(ISWC).filter(pl.col("code").is_duplicated())
     wanted = numbered.filter(pl.col("work").is_in(pl.Series(asked).implode()).any().over("code"))
     twins = wanted.select(
         one=pl.col("work").min().over("code"), other="work", score=SAME_ISWC, evidence=pl.lit("the same ISWC")

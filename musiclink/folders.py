@@ -1,5 +1,6 @@
 """Folders that musiclink writes and reads back, such as an index or a model, each with a format version."""
 
+import hashlib
 import json
 import shutil
 import tempfile
@@ -8,6 +9,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+
+import xxhash
 
 from musiclink.errors import InputError
 
@@ -44,7 +47,7 @@ class FolderFormat:
                 draft = scratch / "new"
                 draft.mkdir()
                 yield draft
-                files = {path.name: _size(path) for path in sorted(draft.iterdir())}
+                files = {path.name: checksum(path) for path in sorted(draft.iterdir())}
                 manifest = {"format": self.version, **facts, "files": files}
                 self.manifest(draft).write_text(json.dumps(manifest, indent=2) + "\n", encoding="utf-8")
                 if folder.exists():
@@ -56,13 +59,13 @@ class FolderFormat:
             raise InputError(f"{folder}: cannot be written: {error.strerror}.") from error
 
     def open(self, folder: Path) -> dict[str, Any]:
-        """The manifest, once the version and the files' sizes have been checked."""
+        """The manifest, once the version and the files' contents have been checked."""
         manifest = self._read(folder)
         if manifest["format"] != self.version:
             raise InputError(f"{folder}: this {self.kind} has format {manifest['format']}, from a later musiclink.")
-        for name, size in manifest["files"].items():
-            if not (folder / name).exists() or _size(folder / name) != size:
-                raise InputError(f"{folder}: this {self.kind} is damaged: {name} is missing or has changed in size.")
+        for name, written in manifest["files"].items():
+            if not (folder / name).exists() or checksum(folder / name) != written:
+                raise InputError(f"{folder}: this {self.kind} is damaged: {name} is missing or has changed.")
         return manifest
 
     def _read(self, folder: Path) -> dict[str, Any]:
@@ -76,6 +79,9 @@ class FolderFormat:
             raise InputError(f"{folder}: this {self.kind} is damaged: {path.name} cannot be read.") from error
 
 
-def _size(path: Path) -> int:
-    """A folder's own size varies between equal runs."""
-    return path.stat().st_size if path.is_file() else 0
+def checksum(path: Path) -> str:
+    """XXH3, which is quick enough to read a whole index at every opening. A folder inside is not looked into."""
+    if not path.is_file():
+        return ""
+    with path.open("rb") as stream:
+        return hashlib.file_digest(stream, xxhash.xxh3_64).hexdigest()  # type: ignore[arg-type]

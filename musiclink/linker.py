@@ -9,7 +9,7 @@ from musiclink.errors import InputError
 from musiclink.formats import UsageLog
 from musiclink.matching.claims import claims_of, with_claims
 from musiclink.matching.decision import PRECISION
-from musiclink.matching.matchers import MATCHERS
+from musiclink.matching.matchers import MATCHERS, Matcher
 from musiclink.matching.medleys import medley_verdicts, with_parts
 from musiclink.matching.model import Model
 from musiclink.matching.survey import survey
@@ -38,13 +38,13 @@ class Linker:
     catalogue: Catalogue
     normalizer: Normalizer
     model: Model
-    matcher: str = "cascade"
+    matcher: str | Matcher = "cascade"
     precision: float = PRECISION
     sender_ids: str | None = None  # whose numbers the log's `sender_work_id` are
     precedents: Precedents | None = None
 
     def __post_init__(self) -> None:
-        if self.matcher not in MATCHERS:
+        if isinstance(self.matcher, str) and self.matcher not in MATCHERS:
             raise InputError(f'"{self.matcher}" is not a matcher. There are: {", ".join(MATCHERS)}.')
         if not 0 < self.precision <= 1:
             raise InputError(f"The precision is a share, such as 0.99; {self.precision} is not.")
@@ -60,7 +60,8 @@ class Linker:
 
     def match(self, fields: pl.DataFrame, progress: Progress = silent) -> Matches:
         """`fields` has RECORDING_COLUMNS. Each distinct text is matched once, and sorted first, so no order matters."""
-        catalogue, matcher = self.catalogue, MATCHERS[self.matcher](self.model)
+        catalogue = self.catalogue
+        matcher = MATCHERS[self.matcher](self.model) if isinstance(self.matcher, str) else self.matcher
         recordings = fields.select(RECORDING_COLUMNS).unique().sort(RECORDING_COLUMNS).with_row_index("row")
         orders = self.precedents.orders(recordings) if self.precedents else Orders.none(recordings)
         recordings = recordings.with_columns(ruling=orders.rulings).with_columns(

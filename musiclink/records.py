@@ -25,3 +25,6 @@ BY_PERSON = "person"
 BY_PAYMENT = "payment"
 # How many works `match_candidates` lists.
 OFFERED = 3
+# Magellan's five learners. `--matcher` knows each as magellan-KIND.
+MAGELLAN_KINDS = ("tree", "forest", "svm", "logistic", "linear")
+BLOCKERS = ("bm25", "dense", "hybrid")

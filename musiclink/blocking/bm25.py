@@ -26,6 +26,21 @@ NAME_WORDS = {LISTED: 0.3, NAMED_IN_TITLE: 0.3, ALIAS: 0.3}
 NAME_KEYS = {LISTED: 0.3, NAMED_IN_TITLE: 0.3, ALIAS: 0.3, UNSPLIT: 0.3}
 
 
+def work_terms(works: pl.DataFrame, normalizer: Normalizer) -> tuple[Terms, Terms]:
+    """Those of the titles, and those of the names."""
+    return (
+        terms_of(normalizer.work_titles(works), words={CLEAN: 1}, keys=TITLE_KEYS),
+        terms_of(normalizer.work_names(works), words=NAME_WORDS, keys=NAME_KEYS),
+    )
+
+
+def query_terms(recordings: CleanRecordings) -> tuple[Terms, Terms]:
+    return (
+        terms_of(recordings.titles, words=TITLE_WORDS, keys=TITLE_KEYS),
+        terms_of(recordings.names, words=NAME_WORDS, keys=NAME_KEYS),
+    )
+
+
 @dataclass(frozen=True)
 class Bm25:
     titles: Postings
@@ -33,20 +48,15 @@ class Bm25:
 
     @classmethod
     def build(cls, works: pl.DataFrame, normalizer: Normalizer) -> "Bm25":
-        def terms(start: int, stop: int) -> tuple[Terms, Terms]:
-            batch = works[start:stop]
-            return (
-                terms_of(normalizer.work_titles(batch), words={CLEAN: 1}, keys=TITLE_KEYS),
-                terms_of(normalizer.work_names(batch), words=NAME_WORDS, keys=NAME_KEYS),
-            )
-
-        fields = list(zip(*in_parallel(terms, len(works), WORKS_PER_BATCH), strict=True))
+        batches = in_parallel(
+            lambda start, stop: work_terms(works[start:stop], normalizer), len(works), WORKS_PER_BATCH
+        )
+        fields = list(zip(*batches, strict=True))
         return cls(*in_parallel(lambda field, _: build_postings(fields[field]), len(fields), 1))
 
     def candidates(self, recordings: CleanRecordings, top: int) -> pl.DataFrame:
-        title_terms = terms_of(recordings.titles, words=TITLE_WORDS, keys=TITLE_KEYS)
+        title_terms, name_terms = query_terms(recordings)
         title_terms = with_neighbours(title_terms, recordings.titles, self.titles.table, NEAR_TITLE)
-        name_terms = terms_of(recordings.names, words=NAME_WORDS, keys=NAME_KEYS)
         found = in_parallel(
             lambda start, stop: search(self.titles, self.names, title_terms, name_terms, start, stop, top),
             len(title_terms.starts) - 1,

@@ -1,22 +1,26 @@
 """The command line. Commands parse, call and print; they import their work late, so that --help is quick."""
 
+from importlib import import_module
 from typing import Any
 
 import click
 
-from musiclink.cli.check import check
-from musiclink.cli.decisions import decisions
-from musiclink.cli.duplicates import duplicates
-from musiclink.cli.evaluate import evaluate
-from musiclink.cli.index import index
-from musiclink.cli.link import link
-from musiclink.cli.lookup import lookup
-from musiclink.cli.reconcile import reconcile
-from musiclink.cli.review import review
 from musiclink.errors import InputError
+
+# In the order of the work. Each is the function of its name, in the module of its name.
+COMMANDS = (
+    *("check", "index", "link", "lookup", "review", "decisions", "duplicates", "reconcile"),
+    *("evaluate", "pairs", "train", "compare", "study"),
+)
 
 
 class Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, name: str) -> click.Command | None:
+        return getattr(import_module(f"musiclink.cli.{name}"), name) if name in COMMANDS else None
+
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
@@ -28,7 +32,3 @@ class Commands(click.Group):
 @click.version_option(package_name="musiclink")
 def main() -> None:
     """Link the recordings in a usage log to the works in a catalogue."""
-
-
-for command in (check, decisions, duplicates, evaluate, index, link, lookup, reconcile, review):
-    main.add_command(command)

@@ -8,6 +8,7 @@ from typing import Any
 import click
 
 from musiclink.cli.files import reading_options
+from musiclink.records import BLOCKERS, MAGELLAN_KINDS
 
 Command = Callable[..., Any]
 
@@ -20,9 +21,16 @@ _OPTIONS = (
     ),
     click.option(
         "--matcher",
-        type=click.Choice(["cascade", "features", "transformer"]),
-        help="Trees and then DistilBERT where in doubt, or either alone.  [default: cascade]",
+        type=click.Choice(["cascade", "features", "transformer", *(f"magellan-{kind}" for kind in MAGELLAN_KINDS)]),
+        help="Trees and then DistilBERT where in doubt, either alone, or a baseline.  [default: cascade]",
     ),
+    click.option(
+        "--blocker",
+        type=click.Choice(BLOCKERS),
+        help="Find candidates by their words, by their meaning, or by both.  [default: bm25]",
+    ),
+    click.option("--embedder", metavar="NAME", help="The model that dense and hybrid blocking use, or its folder."),
+    click.option("--vectors", metavar="DIR", help="A folder that keeps the works' vectors for the next run."),
     click.option("--model", metavar="DIR", help="A model folder to use in place of the shipped one."),
     rules_option,
     click.option("--aliases", metavar="FILE", help="A table of name and alias: other names of one person or act."),

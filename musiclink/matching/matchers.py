@@ -2,16 +2,19 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Protocol
 
 import polars as pl
 
+from musiclink.matching.calibration import calibrated
 from musiclink.matching.context import with_context
 from musiclink.matching.model import Model
 from musiclink.matching.survey import PAIR, Survey
+from musiclink.matching.transformer_matcher import TransformerMatcher
 from musiclink.matching.trees import Trees
 from musiclink.progress import Progress
-from musiclink.records import BY_FEATURES, BY_TRANSFORMER, OFFERED
+from musiclink.records import BY_FEATURES, BY_TRANSFORMER, MAGELLAN_KINDS, OFFERED
 
 # Log-odds below which the first trees settle a pair by themselves.
 HOPELESS = -6.0
@@ -60,26 +63,17 @@ class Cascade(FeatureMatcher):
         return pairs.update(read, on=PAIR)
 
 
-@dataclass(frozen=True)
-class TransformerMatcher:
-    """The way of Katakis and Vikatos (2021): the transformer decides every candidate pair."""
+def _magellan(kind: str, model: Model) -> Matcher:
+    from musiclink.baselines.magellan import MagellanMatcher
 
-    model: Model
-
-    def screen(self, pairs: pl.DataFrame) -> pl.DataFrame:
-        return pairs
-
-    def judge(self, survey: Survey, progress: Progress) -> pl.DataFrame:
-        pairs = survey.pairs.hstack(self.model.transformer.read(survey.pairs, survey, progress))
-        return pairs.with_columns(
-            log_odds=calibrated(self.model.calibration["transformer"]), method=pl.lit(BY_TRANSFORMER)
-        )
+    return MagellanMatcher(model, kind)
 
 
 MATCHERS: dict[str, Callable[[Model], Matcher]] = {
     "cascade": Cascade,
     "features": FeatureMatcher,
     "transformer": TransformerMatcher,
+    **{f"magellan-{kind}": partial(_magellan, kind) for kind in MAGELLAN_KINDS},
 }
 
 
@@ -96,8 +90,3 @@ def screened(pairs: pl.DataFrame, trees: Trees) -> pl.DataFrame:
 def in_doubt() -> pl.Expr:
     """A recording's best pair, where its score is within DOUBT."""
     return pl.col("trees").is_between(*DOUBT) & (pl.col("trees") == pl.col("trees").max().over("recording"))
-
-
-def calibrated(weights: dict[str, float]) -> pl.Expr:
-    scores = (pl.col(name) * weight for name, weight in weights.items() if name != "bias")
-    return sum(scores, pl.lit(weights["bias"])).cast(pl.Float32)

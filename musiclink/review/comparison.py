@@ -33,7 +33,7 @@ Cells = Mapping[str, Any]
 class Comparer:
     def __init__(self, linker: Linker, finder: WorkFinder) -> None:
         self.linker, self.finder = linker, finder
-        self.codes = {kind: linker.catalogue.identifiers[kind].collect() for kind in (ISWC, ISRC)}
+        self.codes = {kind: linker.catalogue.identifiers.table(kind) for kind in (ISWC, ISRC)}
         # The page asks for the next recording ahead of time, and for the same one again after a rejection.
         self._recent = lru_cache(32)(self._compare)
 

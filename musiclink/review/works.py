@@ -28,7 +28,7 @@ class WorkFinder:
 
     @cached_property
     def _ids(self) -> pl.Series:
-        return self.catalogue.identifiers[OWN_IDS].sort("work").collect()["code"].rechunk()
+        return self.catalogue.identifiers.table(OWN_IDS).sort("work")["code"].rechunk()
 
     def rows_of(self, work_ids: Iterable[str]) -> dict[str, int]:
         """For those that the catalogue has."""

@@ -28,8 +28,10 @@ class Works:
             catalogue = Catalogue.open(source)
             rows, notes = catalogue.rows(), []
             numbers = {
-                issuer: ids.collect().select(work_id=pl.lit(rows["work_id"]).gather("work"), other_id="code")
-                for issuer, ids in catalogue.identifiers.items()
+                issuer: catalogue.identifiers.table(issuer).select(
+                    work_id=pl.lit(rows["work_id"]).gather("work"), other_id="code"
+                )
+                for issuer in catalogue.identifiers.kinds
                 if issuer not in (ISRC, ISWC)
             }
         else:
