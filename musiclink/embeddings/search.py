@@ -1,0 +1,51 @@
+"""Nearest neighbours by Euclidean distance, through FAISS."""
+
+import threading
+from dataclasses import dataclass, field
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+
+from musiclink.extras import needing
+
+# HNSW's parameters in the code of Zeakis et al. (2023): M, efConstruction and efSearch.
+LINKS, BREADTH_TO_BUILD, BREADTH_TO_SEARCH = 16, 200, 50
+
+
+@dataclass(frozen=True)
+class VectorIndex:
+    index: Any
+    # FAISS spreads one search over the cores, and an index on a GPU is not safe to share.
+    _one_at_a_time: Any = field(default_factory=threading.Lock)
+
+    @classmethod
+    def build(cls, vectors: np.ndarray, hnsw: bool = False) -> "VectorIndex":
+        """An exact index goes to the GPUs, if faiss-gpu finds any. FAISS has no HNSW for them."""
+        faiss = _faiss()
+        if hnsw:
+            index = faiss.IndexHNSWFlat(vectors.shape[1], LINKS)
+            index.hnsw.efConstruction, index.hnsw.efSearch = BREADTH_TO_BUILD, BREADTH_TO_SEARCH
+        else:
+            index = faiss.IndexFlatL2(vectors.shape[1])
+            if faiss.get_num_gpus():
+                index = faiss.index_cpu_to_all_gpus(index)
+        index.add(np.ascontiguousarray(vectors, np.float32))
+        return cls(index)
+
+    def nearest(self, queries: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
+        """Rows and distances, each `len(queries)` by `k`, nearest first. A place left empty holds -1 and infinity."""
+        with self._one_at_a_time:
+            squares, rows = self.index.search(np.ascontiguousarray(queries, np.float32), k)
+        return rows, np.where(rows < 0, np.inf, np.sqrt(np.maximum(squares, 0)))
+
+
+def nearest(queries: np.ndarray, vectors: np.ndarray, k: int, hnsw: bool = False) -> tuple[np.ndarray, np.ndarray]:
+    """For each query, the rows of its `k` nearest `vectors` and their distances, as `VectorIndex.nearest` gives them."""
+    return VectorIndex.build(vectors, hnsw).nearest(queries, k)
+
+
+def _faiss() -> ModuleType:
+    with needing("study"):
+        import faiss
+    return faiss
