@@ -2,6 +2,8 @@
 
 import threading
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -16,87 +18,109 @@ from musiclink.progress import Progress, silent
 
 # The authors cut a text here for the models that are read at their first token.
 FIRST_TOKEN_LENGTH = 100
-# On a processor, a batch should stay in the cache.
-TOKENS_PER_BATCH = {"cpu": 768, "cuda": 16_384}
-TEXTS_PER_CHUNK = 50_000
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
+# On a processor, a batch should stay in the cache. A steady batch is smaller, since its unused rows cost time too.
+TOKENS_PER_BATCH, TOKENS_PER_STEADY_BATCH = (16_384, 4096) if DEVICE == "cuda" else (768, 256)
+TEXTS_PER_CHUNK = 50_000
 
-Inputs = dict[str, torch.Tensor]
 
-
+@dataclass(frozen=True)
 class TransformerModel:
-    def __init__(
-        self, tokenize: Callable[[list[str]], list[list[int]]], padding: int, network: Callable[[Inputs], torch.Tensor]
-    ) -> None:
-        self.tokenize, self.padding, self.network = tokenize, padding, network
-        # Torch spreads one batch over the cores, and a tokenizer is not safe to share.
-        self._one_at_a_time = threading.Lock()
-        self.dimensions = self._vectors(tokenize(["a"])).shape[1]
+    tokenizer: Any
+    longest: int
+    network: Callable[[dict[str, torch.Tensor]], torch.Tensor]
+    steady: bool
+    prepare: Callable[[str], str] = str
+    # Where padding comes before the text, it is what the first position holds.
+    padded_length: int | None = None
+    # Torch spreads one batch over the cores, and a tokenizer is not safe to share.
+    _one_at_a_time: Any = field(default_factory=threading.Lock)
+
+    @cached_property
+    def dimensions(self) -> int:
+        return self._vectors(self._tokens(["a"])).shape[1]
 
     def encode(self, texts: Sequence[str], progress: Progress = silent) -> np.ndarray:
         distinct = sorted(set(texts), key=lambda text: (len(text), text))
-        vectors = np.empty((len(distinct), self.dimensions), np.float32)
-        done = 0
         with self._one_at_a_time:
+            vectors, done = np.empty((len(distinct), self.dimensions), np.float32), 0
             for start in range(0, len(distinct), TEXTS_PER_CHUNK):
-                tokens = self.tokenize(distinct[start : start + TEXTS_PER_CHUNK])
-                for batch in _batches(np.array([len(ids) for ids in tokens])):
+                tokens = self._tokens(distinct[start : start + TEXTS_PER_CHUNK])
+                lengths = np.array([self.padded_length or len(ids) for ids in tokens])
+                for batch in _steady_batches(lengths) if self.steady else _batches(lengths):
                     vectors[start + batch] = self._vectors([tokens[row] for row in batch])
-                    done += len(batch)
+                    done += len(set(batch))
                     progress(VECTORISING, done, len(distinct))
         rows = {text: row for row, text in enumerate(distinct)}
         return vectors[[rows[text] for text in texts]]
 
+    def _tokens(self, texts: list[str]) -> list[list[int]]:
+        return self.tokenizer(list(map(self.prepare, texts)), truncation=True, max_length=self.longest)["input_ids"]
+
     def _vectors(self, tokens: list[list[int]]) -> np.ndarray:
-        longest = max(map(len, tokens))
-        ids = torch.tensor([row + [self.padding] * (longest - len(row)) for row in tokens], device=DEVICE)
+        length = self.padded_length or max(map(len, tokens))
+        padded = self.tokenizer.pad({"input_ids": tokens}, "max_length", length, return_attention_mask=True)
         with torch.inference_mode():
-            vectors = self.network({"input_ids": ids, "attention_mask": (ids != self.padding).long()})
+            vectors = self.network({name: torch.tensor(rows, device=DEVICE) for name, rows in padded.items()})
         return vectors.float().cpu().numpy()
 
 
-def first_token_model(checkpoint: str, fast: bool) -> Embedder:
+def first_token_model(checkpoint: str, fast: bool, steady: bool) -> Embedder:
     """The last layer's state at position 0, not normalised."""
-    network = speed_up(AutoModel.from_pretrained(checkpoint, use_safetensors=True, dtype=torch.float32), DEVICE, fast)
+    network, loaded = AutoModel.from_pretrained(
+        checkpoint, use_safetensors=True, dtype=torch.float32, output_loading_info=True
+    )
+    if missing := sorted(name for name in loaded["missing_keys"] if not name.startswith("pooler")):
+        raise ValueError(f"it has no weights for {missing[0]}")
+    speed_up(network, DEVICE, fast)
     tokenizer = AutoTokenizer.from_pretrained(checkpoint)
-    # The authors pad to the full length. That changes nothing, unless the padding comes first, as XLNet's does.
-    padding = "max_length" if tokenizer.padding_side == "left" else False
     return TransformerModel(
-        lambda texts: _token_ids(tokenizer, texts, FIRST_TOKEN_LENGTH, padding),
-        tokenizer.pad_token_id,
+        tokenizer,
+        FIRST_TOKEN_LENGTH,
         lambda inputs: network(**inputs).last_hidden_state[:, 0],
+        steady,
+        # The authors pad to the full length. That changes nothing, except for XLNet.
+        padded_length=FIRST_TOKEN_LENGTH if tokenizer.padding_side == "left" else None,
     )
 
 
-def sentence_model(folder: Path, fast: bool) -> Embedder:
+def sentence_model(folder: Path, fast: bool, steady: bool) -> Embedder:
     """What sentence-transformers' `encode` gives, with the pooling and later layers that the folder names."""
     from sentence_transformers import SentenceTransformer
 
     _refuse_pickles(folder)
-    model = SentenceTransformer(str(folder), device=DEVICE, model_kwargs={"dtype": torch.float32})
+    model: Any = SentenceTransformer(str(folder), device=DEVICE, model_kwargs={"dtype": torch.float32})
     if hasattr(model[0], "emb_layer"):
         return GloVe(model[0])
+    if not hasattr(model[0], "auto_model"):
+        raise ValueError(f"it starts with {type(model[0]).__name__}, not with a Transformer or WordEmbeddings")
     speed_up(model, DEVICE, fast)
-    prompt = model.prompts.get(model.default_prompt_name or "") or ""
+    prompt = model.prompts.get(model.default_prompt_name) or ""
     return TransformerModel(
-        lambda texts: _token_ids(model.tokenizer, [prompt + text.strip() for text in texts], model.max_seq_length),
-        model.tokenizer.pad_token_id,
+        model.tokenizer,
+        model.max_seq_length,
         lambda inputs: model(inputs)["sentence_embedding"],
+        steady,
+        # Version 2.2, which the authors ran, strips each text.
+        prepare=lambda text: prompt + text.strip(),
     )
-
-
-def _token_ids(tokenizer: Any, texts: list[str], length: int | None, padding: str | bool = False) -> list[list[int]]:
-    options = {"return_attention_mask": False, "return_token_type_ids": False}
-    return tokenizer(texts, truncation=True, max_length=length, padding=padding, **options)["input_ids"]
 
 
 def _batches(lengths: np.ndarray) -> Iterator[np.ndarray]:
     """Rows, from the longest down, about TOKENS_PER_BATCH tokens at a time."""
     rows = np.argsort(-lengths, kind="stable")
     while len(rows):
-        count = max(1, TOKENS_PER_BATCH[DEVICE] // lengths[rows[0]])
+        count = max(1, TOKENS_PER_BATCH // lengths[rows[0]])
         yield rows[:count]
         rows = rows[count:]
+
+
+def _steady_batches(lengths: np.ndarray) -> Iterator[np.ndarray]:
+    """Rounding depends on a batch's shape. So each length has one shape, which repeated rows fill up."""
+    for length in np.unique(lengths):
+        rows, count = np.flatnonzero(lengths == length), max(1, TOKENS_PER_STEADY_BATCH // length)
+        for start in range(0, len(rows), count):
+            yield np.resize(rows[start : start + count], count)
 
 
 def _refuse_pickles(folder: Path) -> None:

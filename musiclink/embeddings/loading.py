@@ -1,5 +1,6 @@
 """Finds a model's files, on disk or on the Hugging Face hub, and opens them. No pickle is ever read."""
 
+import hashlib
 from pathlib import Path
 
 from musiclink.embeddings.models import (
@@ -13,13 +14,18 @@ from musiclink.embeddings.models import (
     model_named,
 )
 from musiclink.extras import needing
+from musiclink.folders import checksum
 
 HUB_FILES = ["*.json", "*.txt", "*.model", "*model.safetensors", "model-*.safetensors"]
 FASTTEXT_PAGE = "https://fasttext.cc/docs/en/pretrained-vectors.html"
 
 
-def load_embedder(model: str | Path | ModelSpec, fast: bool = False) -> Embedder:
-    """`model` is read by `model_named`. `fast` computes with fewer bits, which moves the vectors a little."""
+def load_embedder(model: str | Path | ModelSpec, fast: bool = False, steady: bool = False) -> Embedder:
+    """`model` is read by `model_named`.
+
+    `fast` computes with fewer bits, which moves the vectors a little. `steady` gives a text the same vector, to the
+    last bit, whatever is encoded with it.
+    """
     spec = model if isinstance(model, ModelSpec) else model_named(str(model))
     with needing("study"):
         import transformers
@@ -29,9 +35,19 @@ def load_embedder(model: str | Path | ModelSpec, fast: bool = False) -> Embedder
         transformers.logging.set_verbosity_error()
         transformers.logging.disable_progress_bar()
         try:
-            return _open(spec, files_of(spec), fast)
+            return _open(spec, files_of(spec), fast, steady)
         except (OSError, ValueError, EOFError, NotImplementedError, SafetensorError) as error:
             raise ModelUnavailable(f"{spec.name}: {spec.checkpoint} cannot be read: {_in_short(error)}") from error
+
+
+def fingerprint(model: str) -> str:
+    """Differs whenever the model's weights or settings do, wherever they are kept."""
+    spec = model_named(model)
+    files = files_of(spec)
+    found = (
+        [files] if files.is_file() else {file for kind in [*HUB_FILES, "*.bin", "*.gz"] for file in files.rglob(kind)}
+    )
+    return hashlib.sha256(" ".join(sorted(map(checksum, found))).encode()).hexdigest()
 
 
 def files_of(spec: ModelSpec) -> Path:
@@ -60,7 +76,7 @@ def files_of(spec: ModelSpec) -> Path:
         raise ModelUnavailable(f"{spec.checkpoint} could not be downloaded ({reason}). {advice}.") from error
 
 
-def _open(spec: ModelSpec, files: Path, fast: bool) -> Embedder:
+def _open(spec: ModelSpec, files: Path, fast: bool, steady: bool) -> Embedder:
     if spec.pooling in (MEAN_OF_WORDS, AS_ONE_WORD):
         from musiclink.embeddings.static import FastText, Word2Vec
 
@@ -69,10 +85,10 @@ def _open(spec: ModelSpec, files: Path, fast: bool) -> Embedder:
     from musiclink.embeddings.contextual import first_token_model, sentence_model
 
     if spec.pooling == AS_SAVED or (spec.pooling is None and (files / "modules.json").exists()):
-        return sentence_model(files, fast)
+        return sentence_model(files, fast, steady)
     # XLNet's safetensors are on a side branch of its repository, which transformers finds by the name.
     is_whole = any(files.glob("*.safetensors")) or Path(spec.checkpoint).expanduser().exists()
-    return first_token_model(str(files) if is_whole else spec.checkpoint, fast)
+    return first_token_model(str(files) if is_whole else spec.checkpoint, fast, steady)
 
 
 def _vector_file(files: Path) -> Path:

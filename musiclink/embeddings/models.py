@@ -20,7 +20,8 @@ class ModelUnavailable(InputError):
 
 
 class Embedder(Protocol):
-    dimensions: int
+    @property
+    def dimensions(self) -> int: ...
 
     def encode(self, texts: Sequence[str], progress: Progress = silent) -> np.ndarray:
         """A float32 row for each text."""

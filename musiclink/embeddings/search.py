@@ -2,6 +2,7 @@
 
 import threading
 from dataclasses import dataclass, field
+from pathlib import Path
 from types import ModuleType
 from typing import Any
 
@@ -33,6 +34,16 @@ class VectorIndex:
         index.add(np.ascontiguousarray(vectors, np.float32))
         return cls(index)
 
+    def save(self, file: Path) -> None:
+        """In FAISS's own format. Only for an index that is not on a GPU."""
+        with file.open("wb") as stream:
+            _faiss().write_index(self.index, _faiss().PyCallbackIOWriter(stream.write))
+
+    @classmethod
+    def load(cls, file: Path) -> "VectorIndex":
+        with file.open("rb") as stream:
+            return cls(_faiss().read_index(_faiss().PyCallbackIOReader(stream.read)))
+
     def nearest(self, queries: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
         """Rows and distances, each `len(queries)` by `k`, nearest first. A place left empty holds -1 and infinity."""
         with self._one_at_a_time:
@@ -41,7 +52,7 @@ class VectorIndex:
 
 
 def nearest(queries: np.ndarray, vectors: np.ndarray, k: int, hnsw: bool = False) -> tuple[np.ndarray, np.ndarray]:
-    """For each query, the rows of its `k` nearest `vectors` and their distances, as `VectorIndex.nearest` gives them."""
+    """For each query, its `k` nearest `vectors`: rows and distances, as `VectorIndex.nearest` gives them."""
     return VectorIndex.build(vectors, hnsw).nearest(queries, k)
 
 

@@ -1,5 +1,6 @@
 """Models that give each word one vector."""
 
+import struct
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -53,7 +54,10 @@ class FastText(StaticModel):
     def __init__(self, file: Path) -> None:
         from gensim.models.fasttext import load_facebook_vectors
 
-        self.words = load_facebook_vectors(str(file))
+        try:
+            self.words = load_facebook_vectors(str(file))
+        except (AssertionError, struct.error) as error:
+            raise ValueError("it is not a whole fastText model") from error
         self.dimensions = self.words.vector_size
 
     def known_vectors(self, text: str) -> list[np.ndarray]:
