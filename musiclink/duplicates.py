@@ -4,6 +4,7 @@ import numpy as np
 import polars as pl
 
 from musiclink.catalogue import ISWC, OWN_IDS, Catalogue
+from musiclink.identifiers import iswcs
 from musiclink.linker import Linker
 from musiclink.matching.context import named
 from musiclink.matching.name_features import SAME_PERSON
@@ -79,9 +80,12 @@ def _alike(linker: Linker, asked: np.ndarray) -> pl.DataFrame:
 
 
 def _sharing_an_iswc(catalogue: Catalogue, asked: np.ndarray) -> pl.DataFrame:
-    numbered = catalogue.identifiers.table(ISWC).filter(pl.col("code").is_duplicated())
-    wanted = numbered.filter(pl.col("work").is_in(pl.Series(asked).implode()).any().over("code"))
-    twins = wanted.select(
+    if len(asked) == len(catalogue):
+        numbered = catalogue.identifiers.table(ISWC)
+    else:
+        codes = catalogue.rows(asked).select(iswcs(pl.col("iswc"))).explode("iswc").drop_nulls()
+        numbered = catalogue.identified(ISWC, codes["iswc"])
+    twins = numbered.select(
         one=pl.col("work").min().over("code"), other="work", score=SAME_ISWC, evidence=pl.lit("the same ISWC")
     )
     return twins.filter(pl.col("one") != pl.col("other")).cast(pl.Schema(TWINS))

@@ -33,7 +33,6 @@ Cells = Mapping[str, Any]
 class Comparer:
     def __init__(self, linker: Linker, finder: WorkFinder) -> None:
         self.linker, self.finder = linker, finder
-        self.codes = {kind: linker.catalogue.identifiers.table(kind) for kind in (ISWC, ISRC)}
         # The page asks for the next recording ahead of time, and for the same one again after a rejection.
         self._recent = lru_cache(32)(self._compare)
 
@@ -52,8 +51,8 @@ class Comparer:
         query = _texts(title, name, name)
         rows = [*self.finder.rows_of([title]).values()]
         for kind, codes in ((ISWC, iswcs), (ISRC, isrcs)) if any(map(str.isdigit, title)) else ():
-            for code in query.select(codes(pl.col("title"))).item():
-                rows += self.codes[kind].filter(code=code)["work"].head(SHOWN_RESULTS).to_list()
+            numbered = self.linker.catalogue.identified(kind, query.select(codes(pl.col("title"))).item())
+            rows += numbered["work"].sort().head(SHOWN_RESULTS).to_list()
         blocker, cleaned = self.linker.catalogue.blocker, self.linker.normalizer.recordings(query)
         if title:
             rows += blocker.candidates(cleaned, SHOWN_RESULTS)["work"].to_list()

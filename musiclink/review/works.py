@@ -1,7 +1,6 @@
 """Finds works in today's catalogue: by id, by text, and as a decision remembers them."""
 
 from collections.abc import Iterable, Sequence
-from functools import cached_property
 from typing import NamedTuple
 
 import polars as pl
@@ -26,18 +25,12 @@ class WorkFinder:
     def __init__(self, catalogue: Catalogue, normalizer: Normalizer) -> None:
         self.catalogue, self.normalizer = catalogue, normalizer
 
-    @cached_property
-    def _ids(self) -> pl.Series:
-        return self.catalogue.identifiers.table(OWN_IDS).sort("work")["code"].rechunk()
-
     def rows_of(self, work_ids: Iterable[str]) -> dict[str, int]:
-        """For those that the catalogue has."""
-        wanted = pl.Series(list(dict.fromkeys(work_ids)), dtype=pl.String)
-        if wanted.is_empty() or self._ids.is_empty():
-            return {}
-        rows = self._ids.search_sorted(wanted).clip(0, len(self._ids) - 1)
-        is_there = self._ids.gather(rows) == wanted
-        return dict(zip(wanted.filter(is_there), rows.filter(is_there), strict=True))
+        """For those that the catalogue has, in the order given."""
+        wanted = list(dict.fromkeys(work_ids))
+        found = self.catalogue.identified(OWN_IDS, pl.Series(wanted, dtype=pl.String))
+        rows = dict(found.select("code", "work").iter_rows())
+        return {work_id: rows[work_id] for work_id in wanted if work_id in rows}
 
     def works_at(self, rows: Iterable[int]) -> list[Work]:
         found = self.catalogue.rows(pl.Series(list(rows), dtype=pl.UInt32))

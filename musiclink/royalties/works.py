@@ -32,13 +32,13 @@ class Works:
                     work_id=pl.lit(rows["work_id"]).gather("work"), other_id="code"
                 )
                 for issuer in catalogue.identifiers.kinds
-                if issuer not in (ISRC, ISWC)
+                if issuer not in (ISRC, ISWC, OWN_IDS)
             }
         else:
             table = read_catalogue(source, terms.catalogue_options)
             rows, notes = table.works, table.notes
             numbers = {str(issuer): ids.drop("issuer") for (issuer,), ids in table.other_ids.group_by("issuer")}
-            numbers[OWN_IDS] = rows.select("work_id", other_id="work_id")
+        numbers[OWN_IDS] = rows.select("work_id", other_id="work_id")
         if terms.mlc_ids and terms.mlc_ids not in numbers:
             issuers = ", ".join(sorted(numbers))
             raise InputError(f'The catalogue has no work numbers of "{terms.mlc_ids}". It has those of: {issuers}.')
