@@ -32,6 +32,7 @@ class Cleaned:
 class CleanRecordings(Cleaned):
     mentions: Phrases  # the title, read as if it were names
     names: Phrases  # all that may be a name: acts, writers, and the pieces of a title that has several
+    written_titles: pl.Series  # in their own script, for a multilingual model
 
 
 class Normalizer:
@@ -61,6 +62,7 @@ class Normalizer:
             self.names.is_traditional(writers).to_numpy(),
             self.names.names(pieces),
             self.names.names(credits[0] + chr(LISTED) + credits[1] + chr(NAMED_IN_TITLE) + several),
+            recordings["title"],
         )
 
     def works(self, works: pl.DataFrame) -> Cleaned:
