@@ -6,12 +6,13 @@ from itertools import chain
 from pathlib import Path
 
 from musiclink.formats import read_table
+from musiclink.matching.model import Model
 from musiclink.matching.rarity import Rarity
 from musiclink.normalize import Normalizer
 from musiclink.training.augment import Augmenter
 from musiclink.training.finetune import Recipe
 from musiclink.training.jobs import Job
-from musiclink.training.trainer import train
+from musiclink.training.trainer import recalibrate, train
 
 STARTED = time.monotonic()
 
@@ -27,6 +28,9 @@ def main() -> None:
     parser.add_argument("output", type=Path)
     parser.add_argument("--checkpoint", type=Path, help="a file to save fine-tuning in, and to resume it from")
     parser.add_argument("--keep-transformer", type=Path, metavar="MODEL", help="refit all else around this model's")
+    parser.add_argument(
+        "--recalibrate", type=Path, metavar="MODEL", help="only calibrate this model's transformer anew"
+    )
     arguments = parser.parse_args()
 
     normalizer = Normalizer()
@@ -39,8 +43,12 @@ def main() -> None:
         return Job.read(name, *files, normalizer)
 
     augmenter = Augmenter(titles, names)
+    jobs = chain(augmenter.songs([suite("credits"), suite("streams")]), augmenter.movements(suite("classical")))
+    if arguments.recalibrate:
+        recalibrate(jobs, Model.load(arguments.recalibrate), arguments.output, report)
+        return
     train(
-        chain(augmenter.songs([suite("credits"), suite("streams")]), augmenter.movements(suite("classical"))),
+        jobs,
         Rarity.learn(titles["title"], names, normalizer),
         arguments.output,
         transformer=arguments.keep_transformer or Recipe(),

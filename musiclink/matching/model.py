@@ -1,9 +1,12 @@
 """A model folder: word counts, two sets of trees, the transformer, and the weights that calibrate their scores."""
 
+import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
 from musiclink.folders import FolderFormat
+from musiclink.matching.calibration import Weights
+from musiclink.matching.encoder import Encoder
 from musiclink.matching.rarity import Rarity
 from musiclink.matching.transformer import Transformer
 from musiclink.matching.trees import Trees
@@ -11,8 +14,8 @@ from musiclink.resources import shipped
 
 MODEL = FolderFormat("model", 1)
 RARITY_FILE, SCREEN_FILE, TREES_FILE = "rarity.npz", "screen.npz", "trees.npz"
-# For each way of scoring: a weight for each score that it reads, and a `bias`.
-Calibration = dict[str, dict[str, float]]
+# For each way of scoring: `features`, `cascade` and `transformer`.
+Calibration = dict[str, Weights]
 
 
 @dataclass(frozen=True)
@@ -22,11 +25,24 @@ class Model:
     trees: Trees  # reads those and the context's
     transformer: Transformer
     calibration: Calibration
+    folder: Path  # where baselines find their own files
+    encoder: Encoder | None = None  # takes the transformer's place where that decides alone
 
     @classmethod
     def load(cls, folder: str | Path | None = None) -> "Model":
         """The shipped one by default."""
         folder = Path(folder) if folder else shipped("models") / "default"
-        calibration = MODEL.open(folder)["calibration"]
+        manifest = MODEL.open(folder)
         screen, trees = Trees.load(folder / SCREEN_FILE), Trees.load(folder / TREES_FILE)
-        return cls(Rarity.load(folder / RARITY_FILE), screen, trees, Transformer(folder), calibration)
+        encoder = Encoder(folder, manifest["encoder"]["entities"]) if manifest.get("encoder") else None
+        rarity = Rarity.load(folder / RARITY_FILE)
+        return cls(rarity, screen, trees, Transformer(folder), manifest["calibration"], folder, encoder)
+
+    def save_cascade(self, draft: Path) -> None:
+        """Into a draft of `MODEL.writing`, whose manifest is to hold the calibration."""
+        self.rarity.save(draft / RARITY_FILE)
+        self.screen.save(draft / SCREEN_FILE)
+        self.trees.save(draft / TREES_FILE)
+        if self.transformer.folder != draft:
+            for name in (Transformer.NETWORK_FILE, Transformer.TOKENIZER_FILE):
+                shutil.copyfile(self.transformer.folder / name, draft / name)

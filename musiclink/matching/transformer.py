@@ -15,42 +15,51 @@ from musiclink.normalize.text import fold
 from musiclink.progress import Progress, silent
 from musiclink.records import LIST_SEPARATOR
 
-NETWORK_FILE, TOKENIZER_FILE = "transformer.onnx", "tokenizer.json"
 # How many letters of each column are read.
 RECORDING_TEXT = {"title": 100, "artist": 50, "writers": 70}
 WORK_TEXT = {"title": 100, "writers": 70, "performers": 40}
 MOST_TITLES = 5
 PAIRS_PER_BATCH = 64
-# The network's two answers, both log-odds: by the texts alone, and what to add to the trees' score.
-OUTPUTS = ("alone", "correction")
 
 
 class Transformer:
+    NETWORK_FILE, TOKENIZER_FILE = "transformer.onnx", "tokenizer.json"
+    # The network's answers, both log-odds: by the texts alone, and what to add to the trees' score.
+    OUTPUTS: tuple[str, ...] = ("alone", "correction")
+
     def __init__(self, folder: Path) -> None:
         self.folder = folder
 
     def read(self, pairs: pl.DataFrame, survey: Survey, progress: Progress = silent) -> pl.DataFrame:
         """OUTPUTS, row for row with `pairs`. A work with several titles is judged by the one that fits best."""
-        texts = pair_texts(pairs, survey)
+        texts = self.texts(pairs, survey)
         distinct = texts.select("left", "right").unique()
-        scores = pl.DataFrame(self.scores(distinct.rows(), progress), schema=OUTPUTS, orient="row")
+        scores = pl.DataFrame(self.scores(distinct.rows(), progress), schema=self.OUTPUTS, orient="row")
         scored = texts.join(distinct.hstack(scores), on=["left", "right"])
-        return scored.sort("pair", *OUTPUTS).unique("pair", keep="last", maintain_order=True).select(OUTPUTS)
+        return scored.sort("pair", *self.OUTPUTS).unique("pair", keep="last", maintain_order=True).select(self.OUTPUTS)
+
+    def texts(self, pairs: pl.DataFrame, survey: Survey) -> pl.DataFrame:
+        return pair_texts(pairs, survey)
+
+    def inputs(self, encoding: Encoding) -> tuple[np.ndarray, np.ndarray]:
+        return network_inputs(encoding)
 
     def scores(self, texts: Sequence[tuple[str, str]], progress: Progress = silent) -> np.ndarray:
-        scores = np.empty((len(texts), len(OUTPUTS)), np.float32)
+        scores = np.empty((len(texts), len(self.OUTPUTS)), np.float32)
         if not texts:
             return scores
         session, tokenizer = self._loaded
+        names = [each.name for each in session.get_inputs()]
         done: list[int] = []
 
         def fill(start: int, stop: int) -> None:
             # One pair a call: int8 scales are set per call, so in a batch a pair's score would hang on its neighbours.
             for at in range(start, stop):
-                tokens, roles = network_inputs(tokenizer.encode(*texts[at]))
-                scores[at] = session.run(None, {"tokens": tokens[None], "roles": roles[None]})[0][0]
+                tokens, roles = self.inputs(tokenizer.encode(*texts[at]))
+                given = {"tokens": tokens[None], "roles": roles[None]}
+                scores[at] = session.run(None, {name: given[name] for name in names})[0][0]
             done.append(stop - start)
-            progress("Reading pairs with DistilBERT", sum(done), len(texts))
+            progress("Reading pairs with the transformer", sum(done), len(texts))
 
         in_parallel(fill, len(texts), PAIRS_PER_BATCH)
         return scores
@@ -62,8 +71,8 @@ class Transformer:
         onnxruntime.disable_telemetry_events()
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
-        session = onnxruntime.InferenceSession(self.folder / NETWORK_FILE, options, providers=["CPUExecutionProvider"])
-        return session, Tokenizer.from_file(str(self.folder / TOKENIZER_FILE))
+        session = onnxruntime.InferenceSession(self.folder / self.NETWORK_FILE, options, ["CPUExecutionProvider"])
+        return session, Tokenizer.from_file(str(self.folder / self.TOKENIZER_FILE))
 
 
 def pair_texts(pairs: pl.DataFrame, survey: Survey) -> pl.DataFrame:

@@ -1,10 +1,10 @@
-"""The way of Katakis and Vikatos (2021): the transformer decides every candidate pair."""
+"""The way of Katakis and Vikatos (2021): a transformer decides every candidate pair."""
 
 from dataclasses import dataclass
 
 import polars as pl
 
-from musiclink.matching.calibration import calibrated
+from musiclink.matching.calibration import calibrated, with_standing
 from musiclink.matching.model import Model
 from musiclink.matching.survey import Survey
 from musiclink.progress import Progress
@@ -13,13 +13,16 @@ from musiclink.records import BY_TRANSFORMER
 
 @dataclass(frozen=True)
 class TransformerMatcher:
+    """The model's own fine-tuned encoder if it has one, or else the cascade's transformer."""
+
     model: Model
 
     def screen(self, pairs: pl.DataFrame) -> pl.DataFrame:
         return pairs
 
     def judge(self, survey: Survey, progress: Progress) -> pl.DataFrame:
-        pairs = survey.pairs.hstack(self.model.transformer.read(survey.pairs, survey, progress))
+        reader = self.model.encoder or self.model.transformer
+        pairs = with_standing(survey.pairs.hstack(reader.read(survey.pairs, survey, progress)))
         return pairs.with_columns(
             log_odds=calibrated(self.model.calibration["transformer"]), method=pl.lit(BY_TRANSFORMER)
         )

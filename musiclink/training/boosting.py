@@ -1,13 +1,19 @@
 """Fits gradient-boosted trees with LightGBM, and turns them into the arrays that linking reads."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any
 
-import lightgbm
 import numpy as np
 import polars as pl
 
+from musiclink.extras import needing
+from musiclink.matching.survey import Survey
 from musiclink.matching.trees import Trees
+from musiclink.training.jobs import FOLDS, labelled, pooled
+
+with needing("train"):
+    import lightgbm
 
 # More of these must never make a pair less likely, or more likely. It keeps the trees sane on new kinds of log.
 RISING = (
@@ -21,18 +27,47 @@ FALLING = (
     *("title_edits", "best_recording_only", "best_work_only", "best_recording_numbers", "best_work_numbers"),
     *("marks_conflicting", "hints_conflicting", "unexplained_rarity", "works_titled", "title_rivals", "namesake_share"),
 )
+# These describe a whole run, so that one log's labels can teach nothing of them.
+RUN_FEATURES = ("coverage", "named_share", "namesake_share", "title_odds")
 
 
 def fit_trees(pairs: pl.DataFrame, features: Sequence[str], *, trees: int, depth: int, rate: float) -> Trees:
     """From pairs with a `label`."""
+    settings = {"max_depth": depth, "num_leaves": 2**depth * 3 // 4, "learning_rate": rate}
+    return as_arrays(_boosted(pairs, features, trees, settings), features, depth)
+
+
+def boosted_on(base: Trees, pairs: pl.DataFrame, *, trees: int, depth: int, rate: float) -> Trees:
+    """`base`, and after it new trees that mend what it gets wrong on these pairs."""
+    settings = {"max_depth": depth, "num_leaves": 2**depth, "learning_rate": rate}
+    if len(pairs) < 2:
+        return base
+    without_run = pairs.with_columns(**dict.fromkeys(RUN_FEATURES, 0))
+    booster = _boosted(without_run, base.features, trees, settings, base.log_odds(pairs))
+    added = as_arrays(booster, base.features, base.splits.shape[1].bit_length())
+    arrays = (np.vstack([getattr(part, name) for part in (base, added)]) for name in ("splits", "thresholds", "leaves"))
+    return Trees(base.features, *arrays)
+
+
+def out_of_fold(surveys: Sequence[Survey], fit: Callable[[pl.DataFrame], Trees]) -> list[Survey]:
+    """Sets `trees`: each pair's score by trees that never saw its song, which is how they will do on a new log."""
+    without = [fit(pooled(surveys, labelled & (pl.col("fold") != fold))) for fold in range(FOLDS)]
+
+    def scored(pairs: pl.DataFrame) -> pl.DataFrame:
+        scores = [trees.log_odds(pairs) for trees in without]
+        return pairs.with_columns(trees=np.choose(pairs["fold"].cast(pl.Int64).to_numpy(), scores))
+
+    return [replace(survey, pairs=scored(survey.pairs)) for survey in surveys]
+
+
+def _boosted(
+    pairs: pl.DataFrame, features: Sequence[str], trees: int, shape: dict[str, Any], start: np.ndarray | None = None
+) -> lightgbm.Booster:
     slopes = [
         1 if name in RISING or name.endswith(RISING_ENDINGS) else -1 if name in FALLING else 0 for name in features
     ]
-    settings = {
+    settings = shape | {
         "objective": "binary",
-        "learning_rate": rate,
-        "max_depth": depth,
-        "num_leaves": 2**depth * 3 // 4,
         "min_data_in_leaf": min(60, len(pairs) // 50 + 1),
         "lambda_l2": 10,
         "feature_fraction": 0.5,
@@ -44,8 +79,8 @@ def fit_trees(pairs: pl.DataFrame, features: Sequence[str], *, trees: int, depth
         "verbose": -1,
     }
     rows = pairs.select(pl.col(features).cast(pl.Float32)).to_numpy()
-    booster = lightgbm.train(settings, lightgbm.Dataset(rows, pairs["label"].cast(pl.Int8).to_numpy()), trees)
-    return as_arrays(booster, features, depth)
+    labels = pairs["label"].cast(pl.Int8).to_numpy()
+    return lightgbm.train(settings, lightgbm.Dataset(rows, labels, init_score=start), trees)
 
 
 def as_arrays(booster: lightgbm.Booster, features: Sequence[str], depth: int) -> Trees:

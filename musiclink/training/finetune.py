@@ -1,9 +1,6 @@
-"""Fine-tunes DistilBERT on labelled pairs, and exports it as an int8 ONNX file with its tokenizer."""
+"""Fine-tunes the cascade's cut-down DistilBERT, and exports it as an int8 ONNX file with its tokenizer."""
 
 import json
-import random
-import tempfile
-import warnings
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,21 +8,23 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 import torch
-from onnxruntime.quantization import QuantType, quantize_dynamic
 from tokenizers import Tokenizer
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits as log_loss
 from torch.nn.utils.rnn import pad_sequence
 from transformers import AutoModel, AutoTokenizer
 
-from musiclink.matching.transformer import NETWORK_FILE, TOKENIZER_FILE, network_inputs
+from musiclink.matching.serialisation import TAGS
+from musiclink.matching.transformer import Transformer, network_inputs
 from musiclink.progress import Progress, silent
+from musiclink.training.checkpoints import Checkpoint
+from musiclink.training.export import export_network, quantise
+from musiclink.training.loop import Batch, best_device, epochs_of, fit
 from musiclink.training.network import LONGEST_PAIR, PairNetwork
 
-SPECIAL_TOKENS = ("[PAD]", "[UNK]", "[CLS]", "[SEP]", "[COL]", "[VAL]")
+SPECIAL_TOKENS = ("[PAD]", "[UNK]", "[CLS]", "[SEP]", *TAGS)
 # The paper's tags are new tokens; they start from signs that already part a text.
 TAGS_START_AS = {"[COL]": ";", "[VAL]": ":"}
-STEPS_PER_CHECKPOINT = 200
 Inputs = tuple[np.ndarray, np.ndarray]
 
 
@@ -38,6 +37,8 @@ class Recipe:
     pairs: int = 128_000
     batch: int = 32
     rate: float = 1.5e-4
+    warm_up: float = 0.05
+    weight_decay: float = 0.01
     seed: int = 0
 
 
@@ -60,37 +61,23 @@ def finetune(
     network = PairNetwork(AutoModel.from_pretrained(recipe.encoder), vocabulary, recipe.layers)
     network.prune(*_padded(inputs[:256]), recipe.heads, recipe.neurons)
 
-    device = "cuda" if torch.cuda.is_available() else "cpu"
-    network.to(device)
+    device = best_device()
     labels, trees = (
         torch.tensor(examples[name].cast(pl.Float32).to_numpy(), device=device) for name in ("label", "trees")
     )
-    batches = _batches(inputs, recipe)
-    optimizer = torch.optim.AdamW(
-        [weight for weight in network.parameters() if weight.requires_grad], recipe.rate, fused=True
-    )
-    first_step = _resume(checkpoint, network, optimizer, len(batches))
-    for step, rows in enumerate(batches[first_step:], first_step + 1):
-        warm_up, decay = step / (0.05 * len(batches)), 1 - (step - 1) / len(batches)
-        optimizer.param_groups[0]["lr"] = recipe.rate * min(warm_up, decay)
-        alone, correction = network(*(part.to(device) for part in _padded([inputs[row] for row in rows]))).unbind(1)
+
+    def loss(rows: Batch) -> Tensor:
+        answers = network(*(part.to(device) for part in _padded([inputs[row] for row in rows])))
+        alone, correction = answers.float().unbind(1)
         corrected = log_loss(trees[rows].nan_to_num() + correction, labels[rows], weight=(~trees[rows].isnan()).float())
-        (log_loss(alone, labels[rows]) + corrected).backward()
-        torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0)
-        optimizer.step()
-        optimizer.zero_grad()
-        progress("Fine-tuning DistilBERT", step, len(batches))
-        if checkpoint and (step % STEPS_PER_CHECKPOINT == 0 or step == len(batches)):
-            state = {
-                "network": network.state_dict(),
-                "optimizer": optimizer.state_dict(),
-                "step": step,
-                "steps": len(batches),
-            }
-            torch.save(state, checkpoint.with_suffix(".part"))
-            checkpoint.with_suffix(".part").replace(checkpoint)
-    _export(network.cpu(), inputs[0], folder / NETWORK_FILE)
-    tokenizer.save(str(folder / TOKENIZER_FILE), pretty=False)
+        return log_loss(alone, labels[rows]) + corrected
+
+    epochs = epochs_of([len(tokens) for tokens, _ in inputs], recipe.batch, len(inputs), recipe.seed)
+    saved = Checkpoint.of(checkpoint, (recipe, vocabulary), examples) if checkpoint else None
+    fit(network.to(device), loss, epochs, recipe, checkpoint=saved, progress=progress)
+    export_network(network, inputs[0], folder / Transformer.NETWORK_FILE)
+    quantise(folder / Transformer.NETWORK_FILE)
+    tokenizer.save(str(folder / Transformer.TOKENIZER_FILE), pretty=False)
 
 
 def _trimmed(pretrained: Tokenizer, texts: list[str]) -> tuple[Tokenizer, list[int]]:
@@ -114,45 +101,8 @@ def _trimmed(pretrained: Tokenizer, texts: list[str]) -> tuple[Tokenizer, list[i
     return tokenizer, [known[TAGS_START_AS.get(token, token)] for token in tokens]
 
 
-def _batches(inputs: Sequence[Inputs], recipe: Recipe) -> list[list[int]]:
-    """Pairs of about one length go together, which spares most padding; the batches come in random order."""
-    rng = random.Random(recipe.seed)
-    rows = sorted(range(len(inputs)), key=lambda row: len(inputs[row][0]) + 3 * rng.random())
-    batches = [rows[start : start + recipe.batch] for start in range(0, len(rows), recipe.batch)]
-    rng.shuffle(batches)
-    return batches
-
-
 def _padded(inputs: Sequence[Inputs]) -> tuple[Tensor, Tensor, Tensor]:
     tokens, roles = (
         pad_sequence([torch.from_numpy(row) for row in part], batch_first=True) for part in zip(*inputs, strict=True)
     )
     return tokens, roles, (tokens == 0)[:, None, None, :] * -1e4
-
-
-def _resume(checkpoint: Path | None, network: PairNetwork, optimizer: torch.optim.Optimizer, steps: int) -> int:
-    if checkpoint is None or not checkpoint.exists():
-        return 0
-    state = torch.load(checkpoint, weights_only=True)
-    if state["steps"] != steps:
-        raise ValueError(f"{checkpoint} is from a run on other pairs.")
-    network.load_state_dict(state["network"])
-    optimizer.load_state_dict(state["optimizer"])
-    return state["step"]
-
-
-def _export(network: PairNetwork, sample: Inputs, path: Path) -> None:
-    with tempfile.TemporaryDirectory() as scratch, warnings.catch_warnings():
-        # The tracing exporter is deprecated, but the other needs onnxscript and records the source's paths in the file.
-        warnings.simplefilter("ignore", DeprecationWarning)
-        exact = Path(scratch) / "float.onnx"
-        torch.onnx.export(
-            network.eval(),
-            _padded([sample])[:2],
-            exact,
-            input_names=["tokens", "roles"],
-            dynamic_axes={"tokens": {1: "length"}, "roles": {1: "length"}},
-            dynamo=False,
-        )
-        # Seven-bit weights: with eight, the sums overflow on processors without VNNI.
-        quantize_dynamic(exact, path, weight_type=QuantType.QInt8, per_channel=True, reduce_range=True)

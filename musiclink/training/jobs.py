@@ -1,5 +1,6 @@
 """Labelled logs, and their candidate pairs."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -11,9 +12,14 @@ from musiclink.matching.rarity import Rarity
 from musiclink.matching.survey import Survey, survey
 from musiclink.normalize import Normalizer
 from musiclink.normalize.phrases import phrase_table
+from musiclink.progress import Progress, silent
 from musiclink.records import LIST_SEPARATOR, TEXT_COLUMNS
 
 FOLDS = 5
+TRAIN, VALID, TEST = SPLITS = ("train", "valid", "test")
+
+labelled = pl.col("label").is_not_null()
+of_labelled_recording = labelled.any().over("recording")
 
 
 @dataclass(frozen=True)
@@ -21,7 +27,8 @@ class Job:
     """A log with its answers, and its catalogue.
 
     `recordings` has the TEXT_COLUMNS; `answer`, a work id or null; `tolerated`, a list of ids that count neither way;
-    and `fold`, which keeps a work's rows together when some are held out.
+    and `fold` and `split`, which keep a work's rows together when some are held out. Every other work is wrong, unless
+    there is a list of those `rejected`: then only they are, and the rest have no label.
     """
 
     name: str
@@ -32,32 +39,53 @@ class Job:
     def read(cls, name: str, usage: Any, catalogue: Any, truth: Any, normalizer: Normalizer) -> "Job":
         """The log and the truth share a `usage_id`."""
         log, works = read_usage(usage), read_catalogue(catalogue).works
-        answers = read_table(truth)
-        answers = answers.with_columns(answers.get_column("tolerated", default=pl.lit("").alias("tolerated")))
-        recordings = (
-            log.fields.select(*TEXT_COLUMNS, usage_id=log.lines["usage_id"])
-            .join(answers, on="usage_id", maintain_order="left")
-            .select(
-                *TEXT_COLUMNS, answer="work_id", tolerated=pl.col("tolerated").fill_null("").str.split(LIST_SEPARATOR)
-            )
-        )
-        # By the work's title where there is one, so that no work is on both sides.
-        titles = recordings.join(works, left_on="answer", right_on="work_id", how="left", maintain_order="left")
-        forms = phrase_table(
-            normalizer.titles.forms(normalizer.titles.fold(titles["title_right"].fill_null(titles["title"])))
-        )
-        clean = forms.unique("row", keep="first")
-        folds = pl.zeros(len(recordings), pl.UInt64, eager=True).scatter(clean["row"], clean["key"] // 2 % FOLDS)
-        return cls(name, recordings.with_columns(fold=folds), works)
+        lines = log.fields.select(*TEXT_COLUMNS, usage_id=log.lines["usage_id"])
+        return cls.of(name, answered(lines, read_table(truth)), works, normalizer)
 
-    def labelled(self, normalizer: Normalizer, rarity: Rarity) -> Survey:
-        """The survey, its pairs with `label` (null for a tolerated work) and `fold`."""
+    @classmethod
+    def of(cls, name: str, recordings: pl.DataFrame, works: pl.DataFrame, normalizer: Normalizer) -> "Job":
+        """Adds `fold` and `split`: by the work's title where there is one, so that no work is on both sides."""
+        titles = recordings.join(works, left_on="answer", right_on="work_id", how="left", maintain_order="left")
+        parts = held_out_parts(titles["title_right"].fill_null(titles["title"]), normalizer)
+        given = recordings.get_column("split", default=parts["split"])
+        return cls(name, recordings.with_columns(fold=parts["fold"], split=given.fill_null(parts["split"])), works)
+
+    def labelled(
+        self, normalizer: Normalizer, rarity: Rarity, catalogue: Catalogue | None = None, progress: Progress = silent
+    ) -> Survey:
+        """The survey, its pairs with `label` (null where there is none) and `fold`. `catalogue` indexes the works."""
         recordings = self.recordings.unique(TEXT_COLUMNS, keep="first", maintain_order=True)
-        catalogue = Catalogue.of(self.works, normalizer)
-        found = survey(recordings, catalogue, normalizer, rarity)
+        catalogue = Catalogue.of(self.works, normalizer) if catalogue is None else catalogue
+        found = survey(recordings, catalogue, normalizer, rarity, progress=progress)
         answers = recordings[found.pairs["recording"]].with_columns(
             work_id=catalogue.rows(found.pairs["work"])["work_id"]
         )
         work = pl.col("work_id")
-        label = pl.when(work == pl.col("answer")).then(True).when(~work.is_in(pl.col("tolerated"))).then(False)
+        is_wrong = ~work.is_in(pl.col("tolerated"))
+        if "rejected" in recordings:
+            is_wrong = work.is_in(pl.col("rejected")).fill_null(is_wrong)
+        label = pl.when(work == pl.col("answer")).then(True).when(is_wrong).then(False)
         return replace(found, pairs=found.pairs.hstack(answers.select("fold", label=label)))
+
+
+def answered(lines: pl.DataFrame, truth: pl.DataFrame) -> pl.DataFrame:
+    """The lines that the truth has, with `answer` and `tolerated`."""
+    truth = truth.select("usage_id", "work_id", truth.get_column("tolerated", default=pl.lit("").alias("tolerated")))
+    return lines.join(truth, on="usage_id", maintain_order="left").select(
+        *TEXT_COLUMNS, answer="work_id", tolerated=pl.col("tolerated").fill_null("").str.split(LIST_SEPARATOR)
+    )
+
+
+def held_out_parts(titles: pl.Series, normalizer: Normalizer) -> pl.DataFrame:
+    """`fold` and `split`, by the hash of the clean title. So a song keeps its side as more labels come in.
+
+    Fold 0 is half the test split and half the validation split: a tenth of the songs each.
+    """
+    clean = phrase_table(normalizer.titles.forms(normalizer.titles.fold(titles))).unique("row", keep="first")
+    tenths = pl.zeros(len(titles), pl.UInt64, eager=True).scatter(clean["row"], clean["key"] // 2 % (2 * FOLDS))
+    splits = tenths.replace_strict({0: TEST, FOLDS: VALID}, default=TRAIN, return_dtype=pl.String)
+    return pl.DataFrame({"fold": tenths % FOLDS, "split": splits})
+
+
+def pooled(surveys: Iterable[Survey], wanted: pl.Expr) -> pl.DataFrame:
+    return pl.concat(each.pairs.filter(wanted) for each in surveys)

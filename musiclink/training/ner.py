@@ -32,6 +32,7 @@ class EntityTagger:
             ) from error
         if "tok2vec" in self.pipeline.pipe_names and not self.pipeline.get_pipe("tok2vec").listening_components:  # type: ignore[attr-defined]
             self.pipeline.remove_pipe("tok2vec")
+        self.name = "{lang}_{name}".format_map(self.pipeline.meta)
         self._tagged: dict[str, str] = {}
 
     def __call__(self, texts: pl.Series) -> pl.Series:

@@ -5,7 +5,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from musiclink.matching.transformer import OUTPUTS
+from musiclink.matching.transformer import Transformer
 
 ROLES = 4
 LONGEST_PAIR = 96
@@ -66,7 +66,7 @@ class PairNetwork(nn.Module):
         self.roles = nn.Embedding.from_pretrained(torch.randn(ROLES, width) * 0.015, freeze=False)
         self.norm = embeddings.LayerNorm
         self.layers = nn.ModuleList(Layer(block) for block in distilbert.transformer.layer[:layers])
-        self.answers = nn.Linear(width, len(OUTPUTS))
+        self.answers = nn.Linear(width, len(Transformer.OUTPUTS))
         nn.init.zeros_(self.answers.weight)
 
     def forward(self, tokens: Tensor, roles: Tensor, padding: Tensor | None = None) -> Tensor:

@@ -1,6 +1,5 @@
-"""Trains every part of a model folder, each on what the one before leaves to it."""
+"""Trains every part of a model folder from scratch, each on what the one before leaves to it."""
 
-import shutil
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -8,29 +7,31 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from musiclink.matching.calibration import Weights, fit_logistic, fit_standing, with_standing
 from musiclink.matching.context import CONTEXT_FEATURES, title_odds, with_context
 from musiclink.matching.features import PAIR_FEATURES
 from musiclink.matching.matchers import in_doubt, is_alive
-from musiclink.matching.model import MODEL, RARITY_FILE, SCREEN_FILE, TREES_FILE, Calibration
+from musiclink.matching.model import MODEL, Calibration, Model
 from musiclink.matching.rarity import Rarity
 from musiclink.matching.survey import Survey
-from musiclink.matching.transformer import NETWORK_FILE, OUTPUTS, TOKENIZER_FILE, Transformer, pair_texts
+from musiclink.matching.transformer import Transformer, pair_texts
 from musiclink.matching.trees import Trees
 from musiclink.normalize import Normalizer
 from musiclink.progress import Progress, silent
-from musiclink.training.boosting import fit_trees
+from musiclink.training.boosting import fit_trees, out_of_fold
 from musiclink.training.finetune import Recipe, finetune
-from musiclink.training.jobs import FOLDS, Job
+from musiclink.training.jobs import Job, labelled, pooled
 
 # The transformer's diet: pairs that the trees doubt or get wrong, plain matches, and any other candidates.
 DOUBTFUL_SHARE, MATCH_SHARE = 0.5, 0.2
 CALIBRATION_PAIRS = 8000
+# To calibrate the transformer alone, all the candidates of about this many recordings are read.
+CALIBRATION_RECORDINGS = 8000
 BLUR = 0.25  # in log-odds
 
-labelled = pl.col("label").is_not_null()
 # One fold is kept from the transformer, to calibrate it. The trees are quick enough to hold out each fold in turn.
-for_finetuning = labelled & (pl.col("fold") > 0)
-for_calibration = labelled & (pl.col("fold") == 0)
+is_held_out = pl.col("fold") == 0
+for_finetuning, for_calibration = labelled & ~is_held_out, labelled & is_held_out
 
 
 def train(
@@ -45,75 +46,88 @@ def train(
 ) -> None:
     """`transformer` is the recipe for a new one, or a model folder whose transformer is kept."""
     MODEL.check_replaceable(folder)
+    surveys = _surveyed(jobs, rarity, progress)
+    progress("Fitting the trees", 0, None)
+    screen, surveys = _fit_screen(surveys)
+    trees, alive = _fit_context(surveys)
+
+    calibration: Calibration = {}
+    with MODEL.writing(folder, calibration=calibration) as draft:
+        if isinstance(transformer, Recipe):
+            finetune(_examples(surveys, alive, transformer), other_texts, draft, transformer, checkpoint, progress)
+        reader = Transformer(draft if isinstance(transformer, Recipe) else transformer)
+        progress("Calibrating", 0, None)
+        calibration |= _calibrate_cascade(alive, reader) | {"transformer": _calibrate_alone(surveys, reader)}
+        Model(rarity, screen, trees, reader, calibration, draft).save_cascade(draft)
+
+
+def with_new_trees(surveys: Sequence[Survey], base: Model) -> Model:
+    """Both sets of trees and their calibration from these labels alone, around the base's transformer."""
+    screen, surveys = _fit_screen(surveys)
+    trees, alive = _fit_context(surveys)
+    calibration = base.calibration | _calibrate_cascade(alive, base.transformer)
+    return replace(base, screen=screen, trees=trees, calibration=calibration)
+
+
+def recalibrate(jobs: Iterable[Job], base: Model, folder: Path, progress: Progress = silent) -> None:
+    """Writes the base with a new calibration for its transformer alone, as `train` would fit it."""
+    MODEL.check_replaceable(folder)
+    alone = _calibrate_alone(_surveyed(jobs, base.rarity, progress), base.transformer)
+    with MODEL.writing(folder, calibration=base.calibration | {"transformer": alone}) as draft:
+        base.save_cascade(draft)
+
+
+def _surveyed(jobs: Iterable[Job], rarity: Rarity, progress: Progress) -> list[Survey]:
     normalizer, surveys = Normalizer(), []
     for job in jobs:
         surveys.append(job.labelled(normalizer, rarity))
         progress("Comparing candidates", len(surveys), None)
+    return surveys
 
-    progress("Fitting the trees", 0, None)
-    screen = fit_trees(_pooled(surveys, labelled), PAIR_FEATURES, trees=60, depth=6, rate=0.25)
-    surveys = [
-        replace(survey, pairs=survey.pairs.with_columns(screen=screen.log_odds(survey.pairs))) for survey in surveys
+
+def _fit_screen(surveys: Sequence[Survey]) -> tuple[Trees, list[Survey]]:
+    screen = fit_trees(pooled(surveys, labelled), PAIR_FEATURES, trees=60, depth=6, rate=0.25)
+    return screen, [
+        replace(each, pairs=each.pairs.with_columns(screen=screen.log_odds(each.pairs))) for each in surveys
     ]
+
+
+def _fit_context(surveys: Sequence[Survey]) -> tuple[Trees, list[Survey]]:
+    """Also gives the pairs that pass the screen, scored `out_of_fold`."""
+
+    def fit(pairs: pl.DataFrame) -> Trees:
+        return fit_trees(_blurred(pairs), PAIR_FEATURES + CONTEXT_FEATURES, trees=400, depth=7, rate=0.06)
+
     alive = [replace(survey, pairs=with_context(survey.pairs.filter(is_alive), survey)) for survey in surveys]
-    trees = _fit_in_context(_pooled(alive, labelled))
-    alive = _scored_out_of_fold(alive)
-
-    calibration: Calibration = {}
-    with MODEL.writing(folder, calibration=calibration) as draft:
-        rarity.save(draft / RARITY_FILE)
-        screen.save(draft / SCREEN_FILE)
-        trees.save(draft / TREES_FILE)
-        if isinstance(transformer, Recipe):
-            finetune(_examples(surveys, alive, transformer), other_texts, draft, transformer, checkpoint, progress)
-        else:
-            for name in (NETWORK_FILE, TOKENIZER_FILE):
-                shutil.copyfile(transformer / name, draft / name)
-        progress("Calibrating", 0, None)
-        reader = Transformer(draft)
-        calibration["features"] = fit_logistic(_pooled(alive, labelled), ["trees"])
-        calibration["cascade"] = fit_logistic(_read(alive, for_calibration & in_doubt(), reader), ["trees", *OUTPUTS])
-        calibration["transformer"] = fit_logistic(_read(surveys, for_calibration, reader), ["alone"])
+    return fit(pooled(alive, labelled)), out_of_fold(alive, fit)
 
 
-def fit_logistic(pairs: pl.DataFrame, scores: Sequence[str]) -> dict[str, float]:
-    """By Newton's method, with a weak pull towards taking the first score as it is, which is what few pairs get."""
-    rows = pairs.select(*scores, bias=pl.repeat(1.0, pl.len())).cast(pl.Float64).to_numpy()
-    labels, prior = pairs["label"].to_numpy(), np.eye(rows.shape[1])[0]
-    weights = np.zeros_like(prior)
-    for _ in range(50):
-        chances = (1 + np.tanh(rows @ weights / 2)) / 2
-        curvature = (rows.T * chances * (1 - chances)) @ rows + np.eye(len(prior))
-        weights -= np.linalg.solve(curvature, rows.T @ (chances - labels) + weights - prior)
-    return dict(zip([*scores, "bias"], weights.round(4).tolist(), strict=True))
+def _calibrate_cascade(alive: Sequence[Survey], transformer: Transformer) -> Calibration:
+    doubtful = _with_texts(alive, for_calibration & in_doubt(), CALIBRATION_PAIRS)
+    scores = transformer.scores(doubtful.select("left", "right").rows())
+    read = doubtful.hstack(pl.DataFrame(scores, transformer.OUTPUTS, orient="row"))
+    return {
+        "features": fit_logistic(pooled(alive, labelled), ["trees"]),
+        "cascade": fit_logistic(read, ["trees", *transformer.OUTPUTS]),
+    }
 
 
-def blurred(pairs: pl.DataFrame) -> pl.DataFrame:
+def _calibrate_alone(surveys: Sequence[Survey], transformer: Transformer) -> Weights:
+    held_out = sum(len(survey.recordings.filter(is_held_out)) for survey in surveys)
+    is_chosen = (pl.col("recording").rank("dense") - 1) % max(held_out // CALIBRATION_RECORDINGS, 1) == 0
+    parts = []
+    for survey in surveys:
+        pairs = survey.pairs.filter(is_held_out).filter(is_chosen)
+        parts.append(with_standing(pairs.hstack(transformer.read(pairs, survey))))
+    return fit_standing(pl.concat(parts))
+
+
+def _blurred(pairs: pl.DataFrame) -> pl.DataFrame:
     """A run's own figures are the same for all its pairs. Left exact, they would let the trees tell the jobs apart."""
     coverage, named, namesakes = np.exp(np.random.default_rng(0).normal(0, BLUR, (3, len(pairs))))
     odds = {name: pl.col(name) / (1 - pl.col(name)) for name in ("coverage", "named_share", "namesake_share")}
     shifted = (odds[name] * shift for name, shift in zip(odds, (coverage, named, namesakes), strict=True))
     return pairs.with_columns(new / (1 + new) for new in shifted).with_columns(title_odds=title_odds)
-
-
-def _fit_in_context(pairs: pl.DataFrame) -> Trees:
-    return fit_trees(blurred(pairs), PAIR_FEATURES + CONTEXT_FEATURES, trees=400, depth=7, rate=0.06)
-
-
-def _scored_out_of_fold(surveys: Sequence[Survey]) -> list[Survey]:
-    """Adds `trees`: each pair's score by trees that never saw its work, which is how they will do on a user's log."""
-    without = [_fit_in_context(_pooled(surveys, labelled & (pl.col("fold") != fold))) for fold in range(FOLDS)]
-
-    def scored(pairs: pl.DataFrame) -> pl.DataFrame:
-        return pairs.with_columns(
-            trees=np.choose(pairs["fold"].cast(pl.Int64), [trees.log_odds(pairs) for trees in without])
-        )
-
-    return [replace(survey, pairs=scored(survey.pairs)) for survey in surveys]
-
-
-def _pooled(surveys: Sequence[Survey], wanted: pl.Expr) -> pl.DataFrame:
-    return pl.concat(survey.pairs.filter(wanted) for survey in surveys)
 
 
 def _with_texts(surveys: Sequence[Survey], wanted: pl.Expr, most: int | None = None) -> pl.DataFrame:
@@ -126,11 +140,6 @@ def _with_texts(surveys: Sequence[Survey], wanted: pl.Expr, most: int | None = N
         texts = pair_texts(pairs, survey).unique("pair", keep="first", maintain_order=True)
         parts.append(pairs.hstack(texts.drop("pair")))
     return pl.concat(parts)
-
-
-def _read(surveys: Sequence[Survey], wanted: pl.Expr, transformer: Transformer) -> pl.DataFrame:
-    pairs = _with_texts(surveys, wanted, CALIBRATION_PAIRS)
-    return pairs.hstack(pl.DataFrame(transformer.scores(pairs.select("left", "right").rows()), OUTPUTS, orient="row"))
 
 
 def _examples(surveys: Sequence[Survey], alive: Sequence[Survey], recipe: Recipe) -> pl.DataFrame:

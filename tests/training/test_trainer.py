@@ -10,13 +10,14 @@ import pytest
 from transformers import DistilBertConfig, DistilBertModel, DistilBertTokenizer
 
 import musiclink
+from musiclink.matching.calibration import fit_logistic
 from musiclink.matching.rarity import Rarity
 from musiclink.normalize import Normalizer
 from musiclink.training import finetune
 from musiclink.training.augment import Augmenter
 from musiclink.training.boosting import as_arrays
 from musiclink.training.jobs import Job
-from musiclink.training.trainer import fit_logistic, train
+from musiclink.training.trainer import train
 
 RNG = random.Random(0)
 WORDS, NAMES = (["".join(RNG.choices(string.ascii_lowercase, k=6)) for _ in range(count)] for count in (25, 200))

@@ -1,0 +1,106 @@
+"""The quick refit: boosts on from a model's trees, calibrates anew, and keeps the result only if it is better."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+import polars as pl
+
+from musiclink.matching.calibration import calibrated, fit_logistic
+from musiclink.matching.context import with_context
+from musiclink.matching.matchers import in_doubt, is_alive
+from musiclink.matching.model import Calibration, Model
+from musiclink.matching.survey import PAIR, Survey
+from musiclink.progress import Progress, silent
+from musiclink.training.boosting import boosted_on, out_of_fold
+from musiclink.training.held_out import Figures, figures_of, log_loss
+from musiclink.training.jobs import FOLDS, labelled, of_labelled_recording, pooled
+
+# Few and shallow, so that linking is hardly slower. They are fixed: a search on the user's labels would flatter them.
+ADDED_TREES, ADDED_DEPTH, RATE = 100, 4, 0.1
+# How firmly the calibration holds to the base's: each weight is expected to move by about 1 / sqrt(PULL).
+PULL = 25
+# To count as better, the held-out log loss must fall by this many standard errors, and by this much in all.
+STANDARD_ERRORS, LEAST_GAIN = 2, 5
+
+
+@dataclass(frozen=True)
+class Refit:
+    model: Model  # the base itself, unless the refit is better
+    is_better: bool
+    before: Figures
+    after: Figures  # each recording scored by a refit to the other folds
+
+
+def refit(surveys: Sequence[Survey], base: Model) -> Model:
+    """`surveys` are as `Job.labelled` gives them."""
+    return try_refit(surveys, base).model
+
+
+def try_refit(surveys: Sequence[Survey], base: Model, progress: Progress = silent) -> Refit:
+    progress("Refitting the trees", 0, None)
+    screened = [
+        replace(each, pairs=each.pairs.with_columns(screen=base.screen.log_odds(each.pairs))) for each in surveys
+    ]
+    alive = [_alive(survey, base) for survey in screened]
+    boost = partial(boosted_on, base.trees, trees=ADDED_TREES, depth=ADDED_DEPTH, rate=RATE)
+    old, new = ([_read(survey, base) for survey in scored] for scored in (alive, out_of_fold(alive, boost)))
+
+    held_out = pooled(new, labelled)
+    without = [_calibration(held_out.filter(pl.col("fold") != fold), base) for fold in range(FOLDS)]
+    before = _judged(screened, old, _log_odds(base.calibration))
+    after = _judged(
+        screened,
+        new,
+        pl.coalesce(pl.when(pl.col("fold") == fold).then(_log_odds(each)) for fold, each in enumerate(without)),
+    )
+    is_better = _is_better(pooled(before, labelled), pooled(after, labelled))
+    model = replace(base, trees=boost(held_out), calibration=_calibration(held_out, base)) if is_better else base
+    linkable = sum(survey.recordings["answer"].count() for survey in surveys)
+    progress("Refitting the trees", 1, 1)
+    return Refit(model, is_better, figures_of(before, linkable), figures_of(after, linkable))
+
+
+def _alive(survey: Survey, base: Model) -> Survey:
+    """Lines without labels count towards the context, as they will when the log is linked."""
+    pairs = with_context(survey.pairs.filter(is_alive), survey).filter(of_labelled_recording)
+    return replace(survey, pairs=pairs.with_columns(trees=base.trees.log_odds(pairs)))
+
+
+def _read(survey: Survey, base: Model) -> Survey:
+    """Adds the transformer's scores, which are null but for the pairs in doubt."""
+    doubtful = survey.pairs.filter(in_doubt()).select(PAIR)
+    read = doubtful.hstack(base.transformer.read(doubtful, survey))
+    return replace(survey, pairs=survey.pairs.join(read, on=PAIR, how="left", maintain_order="left"))
+
+
+def _calibration(pairs: pl.DataFrame, base: Model) -> Calibration:
+    def refitted(way: str) -> dict[str, float]:
+        scores = [name for name in base.calibration[way] if name != "bias"]
+        return fit_logistic(pairs.drop_nulls(scores), scores, base.calibration[way], PULL)
+
+    return base.calibration | {way: refitted(way) for way in ("features", "cascade")}
+
+
+def _log_odds(calibration: Calibration) -> pl.Expr:
+    return calibrated(calibration["cascade"]).fill_null(calibrated(calibration["features"]))
+
+
+def _judged(screened: Sequence[Survey], alive: Sequence[Survey], log_odds: pl.Expr) -> list[Survey]:
+    """All pairs of the labelled recordings. Those that the screen settled keep its score."""
+    return [
+        replace(
+            whole,
+            pairs=whole.pairs.filter(of_labelled_recording)
+            .with_columns(log_odds="screen")
+            .update(part.pairs.select(*PAIR, log_odds=log_odds), on=PAIR),
+        )
+        for whole, part in zip(screened, alive, strict=True)
+    ]
+
+
+def _is_better(before: pl.DataFrame, after: pl.DataFrame) -> bool:
+    gain = before.select(log_loss).to_series() - after.select(log_loss).to_series()
+    # Errors come a song at a time, so a title counts as one piece of evidence.
+    by_title = before.select("title_key", gain=gain).group_by("title_key").sum()["gain"].to_numpy()
+    return bool(by_title.sum() > max(STANDARD_ERRORS * (by_title**2).sum() ** 0.5, LEAST_GAIN))
