@@ -72,7 +72,7 @@ def run_link(usage: Any, catalogue: Any, settings: Settings, progress: Progress 
     log = read_usage(usage, settings.usage_options)
     progress("Reading the log", 1, 1)
     linker = open_linker(catalogue, settings, progress, log)
-    return Run(log, linker, linker.match_lines(log, progress))
+    return Run(log, linker, linker.for_log(log, linker.match(log.fields, progress, keeps_pairs=False)))
 
 
 def open_linker(catalogue: Any, settings: Settings, progress: Progress = silent, log: UsageLog | None = None) -> Linker:

@@ -1,10 +1,15 @@
 """The flow of a run: normalize, block, match, decide."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import polars as pl
 
+from musiclink.batches.engines import Engine, on_threads
+from musiclink.batches.passes import Passes
+from musiclink.batches.shelf import Shelf
 from musiclink.catalogue import Catalogue
+from musiclink.compiled import in_parallel
 from musiclink.errors import InputError
 from musiclink.formats import UsageLog
 from musiclink.matching.claims import claims_of, with_claims
@@ -12,25 +17,37 @@ from musiclink.matching.decision import PRECISION
 from musiclink.matching.matchers import MATCHERS, Matcher
 from musiclink.matching.medleys import medley_verdicts, with_parts
 from musiclink.matching.model import Model
-from musiclink.matching.survey import survey
-from musiclink.matching.verdicts import text_verdicts
+from musiclink.matching.steps import Steps
+from musiclink.matching.survey import NO_PAIRS, PAIR
 from musiclink.normalize import Normalizer
 from musiclink.progress import Progress, silent
 from musiclink.records import BY_FEATURES, LINKED, LIST_SEPARATOR, MATCH_COLUMNS, RECORDING_COLUMNS, TEXT_COLUMNS
 from musiclink.review.precedents import Orders, Precedents
 from musiclink.review.reversals import reversal_verdicts
 
+ROWS_PER_BATCH = 100_000
+
 
 @dataclass(frozen=True)
 class Matches:
     recordings: pl.DataFrame  # the distinct ones: RECORDING_COLUMNS, `recording` (their text's number), MATCH_COLUMNS
-    pairs: pl.DataFrame  # `recording`, `work` (a row of the catalogue), `log_odds` and the features
+    pairs: pl.DataFrame  # if asked for: `recording`, `work` (a row of the catalogue), `log_odds` and the features
 
     def for_lines(self, fields: pl.DataFrame) -> pl.DataFrame:
         """MATCH_COLUMNS, row for row with the lines that were matched."""
-        keys = list(RECORDING_COLUMNS)
-        found = fields.select(keys).join(self.recordings, on=keys, how="left", nulls_equal=True, maintain_order="left")
+        lines, hashes = fields.select(RECORDING_COLUMNS), self._by_hash["hash"]
+        # Narrowed down first, so that a piece of a log costs the same however long the log is.
+        wanted = lines.hash_rows().unique().sort()
+        first, stop = (hashes.search_sorted(wanted, side) for side in ("left", "right"))
+        places = pl.int_ranges(first, stop, eager=True).explode()
+        near = self.recordings[self._by_hash["row"].gather(places)]
+        found = lines.join(near, on=RECORDING_COLUMNS, how="left", nulls_equal=True, maintain_order="left")
         return found.select(MATCH_COLUMNS)
+
+    @cached_property
+    def _by_hash(self) -> pl.DataFrame:
+        hashes = self.recordings.select(RECORDING_COLUMNS).hash_rows()
+        return hashes.to_frame("hash").with_row_index("row").sort("hash")
 
 
 @dataclass(frozen=True)
@@ -49,19 +66,25 @@ class Linker:
         if not 0 < self.precision <= 1:
             raise InputError(f"The precision is a share, such as 0.99; {self.precision} is not.")
 
-    def match_lines(self, log: UsageLog, progress: Progress = silent) -> pl.DataFrame:
+    def for_log(self, log: UsageLog, recordings: Matches) -> pl.DataFrame:
         """MATCH_COLUMNS for each line: its recording's match, unless the line reverses a payment."""
-        matches = self.match(log.fields, progress).for_lines(log.fields)
+        matches = recordings.for_lines(log.fields)
         reversals = reversal_verdicts(log, self.precedents) if self.precedents else None
         if reversals is None:
             return matches
         reversals = self._written_out(reversals).select("row", *MATCH_COLUMNS)
         return matches.with_row_index("row").update(reversals, on="row", include_nulls=True).drop("row")
 
-    def match(self, fields: pl.DataFrame, progress: Progress = silent) -> Matches:
+    def match(
+        self,
+        fields: pl.DataFrame,
+        progress: Progress = silent,
+        *,
+        engine: Engine = on_threads,
+        shelf: Shelf | None = None,
+        keeps_pairs: bool = True,
+    ) -> Matches:
         """`fields` has RECORDING_COLUMNS. Each distinct text is matched once, and sorted first, so no order matters."""
-        catalogue = self.catalogue
-        matcher = MATCHERS[self.matcher](self.model) if isinstance(self.matcher, str) else self.matcher
         recordings = fields.select(RECORDING_COLUMNS).unique().sort(RECORDING_COLUMNS).with_row_index("row")
         orders = self.precedents.orders(recordings) if self.precedents else Orders.none(recordings)
         recordings = recordings.with_columns(ruling=orders.rulings).with_columns(
@@ -70,27 +93,27 @@ class Linker:
         texts, parts = with_parts(
             recordings.filter(pl.col("recording").is_first_distinct())[TEXT_COLUMNS], self.normalizer
         )
-        claims = orders.allowed(claims_of(recordings, catalogue, self.sender_ids), recordings, parts)
+        ruled_out = orders.ruled_out(recordings, parts)
+        claims = claims_of(recordings, self.catalogue, self.sender_ids).join(ruled_out, on=PAIR, how="anti")
 
-        found = survey(
-            texts,
-            catalogue,
-            self.normalizer,
-            self.model.rarity,
-            screen=matcher.screen,
-            identified=claims,
-            confirmed=orders.confirmed(recordings),
-            progress=progress,
+        passes = Passes(self.steps(keeps_pairs), engine, {} if shelf is None else shelf, progress)
+        judged = passes.judge(texts, claims, orders.confirmed(recordings), ruled_out)
+
+        progress("Deciding", 0, None)
+        verdicts = recordings.join(medley_verdicts(judged.pop("verdicts"), parts), on="recording", how="left")
+        verdicts = with_claims(verdicts, claims, judged["claims"], self.catalogue)
+        verdicts = verdicts.with_columns(has_title=pl.col("recording").is_in(judged["songs"]["recording"].implode()))
+        verdicts = orders.decide(verdicts.sort("row"), self.precision)
+        matches = in_parallel(
+            lambda start, stop: self._written_out(verdicts[start:stop]), len(verdicts), ROWS_PER_BATCH
         )
-        # Judged first, so that a candidate looks no surer for having lost a rival.
-        pairs = orders.allowed(matcher.judge(found, progress), recordings, parts)
+        progress("Deciding", 1, 1)
+        columns = (*RECORDING_COLUMNS, "recording", *MATCH_COLUMNS)
+        return Matches(pl.concat(matches).select(columns).rechunk(), judged.get("pairs", NO_PAIRS))
 
-        verdicts = medley_verdicts(text_verdicts(pairs, found), parts)
-        verdicts = recordings.join(verdicts, on="recording", how="left")
-        verdicts = with_claims(verdicts, claims, pairs, catalogue)
-        verdicts = verdicts.with_columns(has_title=pl.col("recording").is_in(found.songs["recording"].implode()))
-        matches = self._written_out(orders.decide(verdicts.sort("row"), self.precision))
-        return Matches(matches.select(*RECORDING_COLUMNS, "recording", *MATCH_COLUMNS), pairs)
+    def steps(self, keeps_pairs: bool = False) -> Steps:
+        matcher = MATCHERS[self.matcher](self.model) if isinstance(self.matcher, str) else self.matcher
+        return Steps(self.catalogue, self.normalizer, self.model.rarity, matcher, keeps_pairs)
 
     def _written_out(self, verdicts: pl.DataFrame) -> pl.DataFrame:
         linked = self._named(verdicts.filter(status=LINKED), "works", ("work_id", "iswc", "title", "writers"))

@@ -8,6 +8,7 @@ import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import IO
 
 import polars as pl
 
@@ -30,7 +31,7 @@ def check_output(path: str | Path, inputs: Iterable[object] = ()) -> None:
 def check_writable(path: str | Path, inputs: Iterable[object] = ()) -> None:
     """Refuses a path, for any kind of file, that is among the inputs or cannot be written."""
     path = Path(path)
-    with _as_input_error(path):
+    with as_input_error(path):
         if path.is_dir():
             raise InputError(f"{path}: is a folder; name a file to write.")
         for source in inputs:
@@ -49,15 +50,18 @@ def check_writable(path: str | Path, inputs: Iterable[object] = ()) -> None:
 
 
 @contextmanager
-def replacing(path: str | Path) -> Iterator[Path]:
-    """Yields a draft to write, which takes the path's place only if the block ends without an error."""
+def replacing(path: str | Path, scratch: Path | None = None) -> Iterator[Path]:
+    """Yields a draft to write, which takes the path's place only if the block ends without an error.
+
+    The draft lies beside the path, or in `scratch`, a folder on the same disk.
+    """
     path = Path(path)
-    with _as_input_error(path):
+    with as_input_error(path):
         if _is_device(path):
             yield path
             return
         target = path.resolve()
-        draft = target.with_name(f".{secrets.token_hex(8)}{target.suffix}")
+        draft = (scratch or target.parent) / f".{secrets.token_hex(8)}{target.suffix}"
         try:
             yield draft
             if target.exists():
@@ -69,18 +73,40 @@ def replacing(path: str | Path) -> Iterator[Path]:
 
 def write_table(frame: pl.DataFrame, path: str | Path) -> None:
     """Writes CSV, TSV, xlsx or Parquet by the path's ending; "-" is CSV on standard output."""
+    write_pieces([frame], path)
+
+
+def write_pieces(frames: Iterable[pl.DataFrame], path: str | Path, scratch: Path | None = None) -> None:
+    """As `write_table`, for a table that comes in one or more pieces."""
     if path == "-":
-        sys.stdout.buffer.write(_formula_safe(frame).write_csv().encode())
+        _write_text(frames, sys.stdout.buffer, ",")
         return
     ending = _table_ending(Path(path))
-    with replacing(path) as draft:
+    with replacing(path, scratch) as draft:
         if ending == ".xlsx":
+            frame = pl.concat(frames)
             fields = usage_candidates(frame.columns)
             write_workbook(frame, draft, str(path), figures=[*fields["amount"], *fields["plays"], "match_score"])
         elif ending == ".parquet":
-            frame.write_parquet(draft)
+            _write_parquet(frames, draft, scratch)
         else:
-            _formula_safe(frame).write_csv(draft, separator=_SEPARATORS[ending])
+            with draft.open("wb") as file:
+                _write_text(frames, file, _SEPARATORS[ending])
+
+
+def _write_text(frames: Iterable[pl.DataFrame], file: IO[bytes], separator: str) -> None:
+    for number, frame in enumerate(frames):
+        _formula_safe(frame).write_csv(file, separator=separator, include_header=number == 0)
+
+
+def _write_parquet(frames: Iterable[pl.DataFrame], path: Path, scratch: Path | None) -> None:
+    """Polars cannot add to a Parquet file, but it can stream several files into one."""
+    with tempfile.TemporaryDirectory(dir=scratch) as folder:
+        pieces = []
+        for number, frame in enumerate(frames):
+            pieces.append(Path(folder) / str(number))
+            frame.write_parquet(pieces[-1], compression="lz4")
+        pl.scan_parquet(pieces, glob=False).sink_parquet(path)
 
 
 def _formula_safe(frame: pl.DataFrame) -> pl.DataFrame:
@@ -97,12 +123,16 @@ def _table_ending(path: Path) -> str:
     return ending
 
 
+def is_stream(path: str | Path) -> bool:
+    return path == "-" or _is_device(Path(path))
+
+
 def _is_device(path: Path) -> bool:
     return path.exists() and not path.is_file() and not path.is_dir()
 
 
 @contextmanager
-def _as_input_error(path: Path) -> Iterator[None]:
+def as_input_error(path: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:

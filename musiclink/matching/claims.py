@@ -26,14 +26,19 @@ def claims_of(recordings: pl.DataFrame, catalogue: Catalogue, sender_ids: str | 
     return pl.concat(claims).drop("code").unique()
 
 
+def claim_evidence(pairs: pl.DataFrame) -> pl.DataFrame:
+    """For the judged pairs that an identifier names: their `chance` by the text, and whether it has `contradicted`."""
+    chance = probability(pl.col("log_odds"))
+    titles_agree = (pl.col("title_ratio") >= LIKE_TITLES) | (pl.col("contained_rarity") > 0) | (chance >= 0.5)
+    contradicted = ~titles_agree | numbers_differ | writers_differ
+    return pairs.filter("identified").select("recording", "work", chance=chance, contradicted=contradicted)
+
+
 def with_claims(
-    verdicts: pl.DataFrame, claims: pl.DataFrame, pairs: pl.DataFrame, catalogue: Catalogue
+    verdicts: pl.DataFrame, claims: pl.DataFrame, evidence: pl.DataFrame, catalogue: Catalogue
 ) -> pl.DataFrame:
     """`verdicts` has a line for each `row`, with its `iswc` and the verdict on its text."""
-    titles_agree = (pl.col("title_ratio") >= LIKE_TITLES) | (pl.col("contained_rarity") > 0) | (pl.col("chance") >= 0.5)
-    compared = claims.join(pairs, on=["recording", "work"], how="left").with_columns(
-        chance=probability(pl.col("log_odds"))
-    )
+    compared = claims.join(evidence, on=["recording", "work"], how="left")
     claimed = (
         compared.with_columns(
             work_id=catalogue.rows(compared["work"])["work_id"],
@@ -47,7 +52,7 @@ def with_claims(
             ids=pl.col("work_id").unique(maintain_order=True).head(OFFERED).str.join(" and "),
             kinds=pl.col("kind").unique().sort().str.join(" and "),
             chance=pl.max("chance"),
-            contradicted=(~titles_agree | numbers_differ | writers_differ).any(),
+            contradicted=pl.col("contradicted").any(),
         )
     )
     joined = verdicts.join(claimed, on="row", how="inner")

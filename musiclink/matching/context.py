@@ -24,6 +24,10 @@ CONTEXT_FEATURES = (
     *("works_titled", "title_rivals", "acts_singing", "work_surely_linked", "act_titles", "act_held_share"),
     *("coverage", "named_share", "namesake_share", "title_odds"),
 )
+CONTEXT_READS = (
+    *("recording", "work", "screen", "name_evidence", "works_titled"),
+    *("title_ratio", "clean_ratio", "contained_rarity", "title_surprisal", "title_key"),
+)
 SURE_LOG_ODDS = 2.0
 # A guess is shared among the works of one title. In whole parts, since sums of floats depend on their order.
 GUESS_PARTS = 60
@@ -43,6 +47,13 @@ named = pl.col("name_evidence") >= NAME_IN_COMMON
 
 def with_context(pairs: pl.DataFrame, survey: Survey) -> pl.DataFrame:
     """Adds CONTEXT_FEATURES to pairs that have their own features and a `screen` score."""
+    context = run_context(pairs, survey) if survey.context is None else survey.context
+    return pairs.hstack(context.drop("recording"))
+
+
+def run_context(pairs: pl.DataFrame, survey: Survey) -> pl.DataFrame:
+    """`recording` and what `with_context` adds, row for row with the pairs of a whole run."""
+    pairs = pairs.select(CONTEXT_READS)
     pairs = pairs.with_columns(
         screen_margin=_margin(pairs, "screen", alone=-10),
         title_margin=_margin(pairs, "title_ratio"),
@@ -71,6 +82,7 @@ def with_context(pairs: pl.DataFrame, survey: Survey) -> pl.DataFrame:
             namesake_share=namesake_share,
         )
         .with_columns(title_odds=title_odds)
+        .drop(CONTEXT_READS[1:])
     )
 
 

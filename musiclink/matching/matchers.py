@@ -26,10 +26,10 @@ is_alive = pl.col("screen") > HOPELESS
 
 class Matcher(Protocol):
     def screen(self, pairs: pl.DataFrame) -> pl.DataFrame:
-        """Sees the pairs a batch at a time, and may drop those that cannot matter."""
+        """May drop those of a batch's pairs that cannot matter. Giving them a `screen` score asks for their context."""
 
     def judge(self, survey: Survey, progress: Progress) -> pl.DataFrame:
-        """Sees the whole run, and returns its pairs with calibrated `log_odds` and the `method` that gave them."""
+        """The pairs of a batch, or of a whole run, with calibrated `log_odds` and the `method` that gave them."""
 
 
 @dataclass(frozen=True)
@@ -42,12 +42,10 @@ class FeatureMatcher:
         return screened(pairs, self.model.screen)
 
     def judge(self, survey: Survey, progress: Progress) -> pl.DataFrame:
-        progress("Weighing the evidence", 0, None)
         alive = with_context(survey.pairs.filter(is_alive), survey)
         alive = alive.with_columns(trees=self.model.trees.log_odds(alive))
         pairs = pl.concat([alive, survey.pairs.filter(~is_alive)], how="diagonal")
         log_odds = calibrated(self.model.calibration["features"]).fill_null(pl.col("screen"))
-        progress("Weighing the evidence", 1, 1)
         return pairs.with_columns(log_odds=log_odds, method=pl.lit(BY_FEATURES))
 
 

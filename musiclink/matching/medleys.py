@@ -8,8 +8,6 @@ from musiclink.normalize import Normalizer
 from musiclink.normalize.titles import LONGEST_TITLE
 from musiclink.records import OFFERED, TEXT_COLUMNS
 
-WHOLE_TITLE = 0.9
-
 
 def with_parts(texts: pl.DataFrame, normalizer: Normalizer) -> tuple[pl.DataFrame, pl.DataFrame]:
     """The texts, then each medley's parts as texts of their own; and which `recording` is part of which `medley`."""
@@ -30,10 +28,8 @@ def with_parts(texts: pl.DataFrame, normalizer: Normalizer) -> tuple[pl.DataFram
 
 def medley_verdicts(verdicts: pl.DataFrame, parts: pl.DataFrame) -> pl.DataFrame:
     """Folds the parts' verdicts into their medleys'."""
-    # A registered medley is a work, and "AC/DC - Thunderstruck" is no medley.
-    is_one_work = (pl.col("clean_ratio") >= WHOLE_TITLE) | (pl.col("unexplained_words") == 0)
     parts = parts.join(
-        verdicts.filter(is_one_work), left_on="medley", right_on="recording", how="anti", maintain_order="left"
+        verdicts.filter("is_one_work"), left_on="medley", right_on="recording", how="anti", maintain_order="left"
     )
     resolved = ((pl.col("probability") >= FLOOR) & pl.col("bar").is_null()).fill_null(False)
     medleys = (

@@ -1,7 +1,7 @@
 """Finds and compares the candidates of a whole log, a batch at a time."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 import polars as pl
@@ -30,9 +30,11 @@ class Survey:
     catalogue: Catalogue
     confirmed: pl.DataFrame  # recording, work: the links that people made
     pairs: pl.DataFrame  # recording, work, identified, and the pair's features
-    songs: pl.DataFrame  # recording, song (the key of its title), rarity (of its plainest form)
-    acts: pl.DataFrame  # recording, act
-    writers: pl.DataFrame  # recording, person
+    # What the context is worked out from. A batch that is handed its context has none of them.
+    songs: pl.DataFrame = field(default_factory=pl.DataFrame)  # recording, song (its title's key), rarity (its least)
+    acts: pl.DataFrame = field(default_factory=pl.DataFrame)  # recording, act
+    writers: pl.DataFrame = field(default_factory=pl.DataFrame)  # recording, person
+    context: pl.DataFrame | None = None
 
     def credits(self, works: np.ndarray) -> pl.DataFrame:
         """`work` and `person`, for these works' writers and performers."""
@@ -56,29 +58,52 @@ def survey(
     progress: Progress = silent,
 ) -> Survey:
     """`screen` thins out each batch's pairs. The `identified` pairs are compared whether blocking finds them or not."""
-    known = identified[PAIR].unique()
+    known = identified[PAIR].unique().sort(PAIR)
     done: list[int] = []
 
-    def of_batch(start: int, stop: int) -> list[pl.DataFrame]:
-        cleaned = normalizer.recordings(recordings[start:stop])
-        here = known.filter(pl.col("recording").is_between(start, stop - 1)).with_columns(pl.col("recording") - start)
-        pairs = catalogue.blocker.candidates(cleaned, CANDIDATES)
-        pairs = pairs.join(here.with_columns(identified=True), on=PAIR, how="full", coalesce=True).sort(PAIR)
-        tables = [
-            screen(_compared(pairs.fill_null(0).fill_null(False), cleaned, catalogue, rarity)),
-            _songs(rarity.title_words.weigh(cleaned.titles)),
-            phrase_table(cleaned.acts).select(recording="row", act="key"),
-            phrase_table(cleaned.writers).select(recording="row", person="key"),
-        ]
+    def of_batch(start: int, stop: int) -> dict[str, pl.DataFrame]:
+        here = batch_of(known, start, stop - start)
+        tables = survey_batch(recordings[start:stop], catalogue, normalizer, rarity, screen, here)
         done.append(stop - start)
         progress("Comparing candidates", sum(done), len(recordings))
-        return [table.with_columns(pl.col("recording") + start) for table in tables]
+        return numbered_from(start, tables)
 
     progress("Comparing candidates", 0, len(recordings))
     batches = in_parallel(of_batch, len(recordings), RECORDINGS_PER_BATCH)
-    return Survey(
-        recordings, catalogue, confirmed, *(pl.concat(tables, rechunk=True) for tables in zip(*batches, strict=True))
-    )
+    return Survey(recordings, catalogue, confirmed, **joined(batches))
+
+
+def survey_batch(
+    recordings: pl.DataFrame,
+    catalogue: Catalogue,
+    normalizer: Normalizer,
+    rarity: Rarity,
+    screen: Callable[[pl.DataFrame], pl.DataFrame],
+    identified: pl.DataFrame,
+) -> dict[str, pl.DataFrame]:
+    cleaned = normalizer.recordings(recordings)
+    pairs = catalogue.blocker.candidates(cleaned, CANDIDATES)
+    pairs = pairs.join(identified.with_columns(identified=True), on=PAIR, how="full", coalesce=True).sort(PAIR)
+    return {
+        "pairs": screen(_compared(pairs.fill_null(0).fill_null(False), cleaned, catalogue, rarity)),
+        "songs": _songs(rarity.title_words.weigh(cleaned.titles)),
+        "acts": phrase_table(cleaned.acts).select(recording="row", act="key"),
+        "writers": phrase_table(cleaned.writers).select(recording="row", person="key"),
+    }
+
+
+def batch_of(table: pl.DataFrame, start: int, size: int) -> pl.DataFrame:
+    """From a table in order of `recording`, the rows of `size` recordings, numbered as their batch numbers them."""
+    first, stop = table["recording"].search_sorted(pl.Series([start, start + size], dtype=pl.UInt32))
+    return table[first:stop].with_columns(pl.col("recording") - start)
+
+
+def numbered_from(start: int, batch: Mapping[str, pl.DataFrame]) -> dict[str, pl.DataFrame]:
+    return {name: table.with_columns(pl.col("recording") + start) for name, table in batch.items()}
+
+
+def joined(batches: Sequence[Mapping[str, pl.DataFrame]]) -> dict[str, pl.DataFrame]:
+    return {name: pl.concat((batch[name] for batch in batches), rechunk=True) for name in batches[0]}
 
 
 def _compared(pairs: pl.DataFrame, recordings: CleanRecordings, catalogue: Catalogue, rarity: Rarity) -> pl.DataFrame:

@@ -17,6 +17,7 @@ from musiclink.records import OFFERED
 #   bar          why no probability may link it, or null
 #   is_medley, method, reason
 VERDICT_COLUMNS = ("works", "offered", "probability", "plausibility", "bar", "is_medley", "method", "reason")
+WHOLE_TITLE = 0.9
 
 no_mark_agrees = pl.col("marks_agreeing") == 0
 numbers_differ = (pl.col("marks_conflicting") > 0) | (
@@ -30,7 +31,7 @@ def probability(log_odds: pl.Expr) -> pl.Expr:
 
 
 def text_verdicts(pairs: pl.DataFrame, survey: Survey) -> pl.DataFrame:
-    """A verdict for each recording that has a candidate, beside its best pair's features."""
+    """A verdict for each recording that has a candidate, with its best `work` and `is_one_work`."""
     ranked = pairs.sort("recording", "log_odds", "work", descending=[False, True, False]).with_row_index("best")
     fields = ranked.select("recording", "best", "work", "log_odds", chance=probability(pl.col("log_odds")))
     rivals = fields.group_by("recording", maintain_order=True).agg(
@@ -57,7 +58,10 @@ def text_verdicts(pairs: pl.DataFrame, survey: Survey) -> pl.DataFrame:
     contested = (own + rival > 0).fill_null(False)
     shared = probability(own - (1 + rival.exp()).log())
     tie = pl.when(contested & (own - rival < 3)).then(pl.lit("; another work fits about as well")).otherwise(pl.lit(""))
-    return best.with_columns(
+    return best.select(
+        *("recording", "work", "offered", "plausibility", "method"),
+        # A registered medley is a work, and "AC/DC - Thunderstruck" is no medley.
+        is_one_work=(pl.col("clean_ratio") >= WHOLE_TITLE) | (pl.col("unexplained_words") == 0),
         works=pl.concat_list("work"),
         probability=pl.when(contested).then(shared).otherwise(probability(own)),
         bar=_bar(),

@@ -8,7 +8,7 @@ from typing import Any
 import polars as pl
 
 from musiclink.matching.decision import decide
-from musiclink.matching.survey import PAIR
+from musiclink.matching.survey import NO_PAIRS
 from musiclink.records import BY_PERSON, LINKED, OFFERED, REVIEW, UNMATCHED
 from musiclink.review.decisions import ACCEPT, MISSING, NOT_OURS, REJECT, Work
 from musiclink.review.keys import recording_keys
@@ -69,17 +69,16 @@ class Orders:
         linked = recordings.join(self.table.filter(ruled_status=LINKED), on="ruling")
         return linked.select("recording", work="ruled_works").explode("work")
 
-    def allowed(self, pairs: pl.DataFrame, recordings: pl.DataFrame, parts: pl.DataFrame) -> pl.DataFrame:
-        """The pairs that no person has ruled out. A medley with a missing part keeps the parts that are known."""
+    def ruled_out(self, recordings: pl.DataFrame, parts: pl.DataFrame) -> pl.DataFrame:
+        """The pairs that people have ruled out. A medley with a missing part keeps the parts that are known."""
         if self.table.is_empty():
-            return pairs
+            return NO_PAIRS
         ruled = recordings.select("recording", "ruling").unique().join(self.table, on="ruling")
         of_parts = parts.join(ruled, left_on="medley", right_on="recording")
-        ruled_out = pl.concat(
+        return pl.concat(
             table.select("recording", work=column).explode("work").drop_nulls()
             for table, column in ((ruled, "rejected"), (ruled, "passed_over"), (of_parts, "rejected"))
         )
-        return pairs.join(ruled_out, on=PAIR, how="anti", maintain_order="left")
 
     def decide(self, verdicts: pl.DataFrame, precision: float) -> pl.DataFrame:
         """As `decision.decide`, but people have the last word."""

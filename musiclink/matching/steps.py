@@ -1,0 +1,41 @@
+"""The two steps of matching that need only one batch of recordings, and so can run anywhere.
+
+Within a batch, `recording` counts from its first text.
+"""
+
+from dataclasses import dataclass
+
+from musiclink.batches.shelf import Tables
+from musiclink.catalogue import Catalogue
+from musiclink.matching.claims import claim_evidence
+from musiclink.matching.matchers import Matcher
+from musiclink.matching.rarity import Rarity
+from musiclink.matching.survey import NO_PAIRS, PAIR, Survey, survey_batch
+from musiclink.matching.verdicts import text_verdicts
+from musiclink.normalize import Normalizer
+from musiclink.progress import Progress, silent
+
+
+@dataclass(frozen=True)
+class Steps:
+    catalogue: Catalogue
+    normalizer: Normalizer
+    rarity: Rarity
+    matcher: Matcher
+    keeps_pairs: bool = False
+    progress: Progress = silent
+
+    def compare(self, batch: Tables) -> Tables:
+        """From `texts` and the `identified` pairs to the tables of a Survey."""
+        return survey_batch(
+            batch["texts"], self.catalogue, self.normalizer, self.rarity, self.matcher.screen, batch["identified"]
+        )
+
+    def judge(self, batch: Tables) -> Tables:
+        """From `texts`, `pairs`, their `context` and those `ruled_out` to `verdicts` and the evidence on `claims`."""
+        found = Survey(batch["texts"], self.catalogue, NO_PAIRS, batch["pairs"], context=batch.get("context"))
+        # Judged first, so that a candidate looks no surer for having lost a rival.
+        pairs = self.matcher.judge(found, self.progress)
+        pairs = pairs.join(batch["ruled_out"], on=PAIR, how="anti", maintain_order="left")
+        judged = {"verdicts": text_verdicts(pairs, found), "claims": claim_evidence(pairs)}
+        return judged | {"pairs": pairs} if self.keeps_pairs else judged
