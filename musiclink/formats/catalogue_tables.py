@@ -25,7 +25,7 @@ from musiclink.formats.options import ReadOptions
 from musiclink.formats.shares import SHARE_TOLERANCE, role_kind
 from musiclink.formats.table import Table, is_mostly_blank, joined, line_list, refuse_any, trimmed, with_trimmed
 from musiclink.formats.tables import ARGUMENT_ORDER
-from musiclink.formats.totals import without_totals
+from musiclink.formats.totals import find_totals
 from musiclink.formats.works import OTHER_ID_SCHEMA, Register, with_work_ids
 from musiclink.records import LIST_SEPARATOR, WORK_COLUMNS
 
@@ -44,7 +44,8 @@ def read_register(table: Table, options: ReadOptions, needs_titles: bool) -> Reg
         _refuse_usage_log(table, mapping)
     shown = _columns_read(mapping, parties)
     naming = [column for name in ("title", *WORK_COLUMNS) for column in shown[name]]
-    table = without_totals(table, naming, [party.columns["share"] for party in parties if "share" in party.columns][:1])
+    shares = [party.columns["share"] for party in parties if "share" in party.columns]
+    table = find_totals([table], naming, shares[:1]).left_out_of(table)
 
     used = chain(*mapping.values(), *(party.columns.values() for party in parties))
     table = replace(table, rows=with_trimmed(table.rows, used))

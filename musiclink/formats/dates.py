@@ -42,11 +42,15 @@ _MILLISECONDS = {"h": 3_600_000, "m": 60_000, "s": 1_000, "ms": 1}
 
 def parse_dates(cells: pl.Series, places: pl.DataFrame, order: str | None = None) -> pl.Series:
     """Dates, null where a cell is blank. A month, a quarter or a year gives its first day."""
-    days = _days(cells)
-    dates = _read_with(days, order or _find_order(cells, days, places))
+    if cells.null_count() == len(cells):
+        return pl.repeat(None, len(cells), dtype=pl.Date, eager=True).alias(cells.name)
+    firsts = cells.arg_unique()
+    distinct, places = cells[firsts], places[firsts]
+    days = _days(distinct)
+    dates = _read_with(days, order or _find_order(distinct, days, places))
     if (row := first_true(dates.is_null() & days.is_not_null())) is not None:
-        raise InputError(f'{place(places, row)}: the {cells.name} "{cells[row]}" cannot be read as a date.')
-    return dates
+        raise InputError(f'{place(places, row)}: the {cells.name} "{distinct[row]}" cannot be read as a date.')
+    return cells.replace_strict(distinct, dates, return_dtype=pl.Date)
 
 
 def dates_beyond_doubt(cells: pl.Series, places: pl.DataFrame, order: str | None) -> pl.Series:

@@ -55,7 +55,7 @@ def check_file(
     if kind is None:
         kind = _likely_kind(parts, usage_options, catalogue_options)
     if kind == "usage":
-        return _check_usage(usage_tables(parts, usage_options), usage_options)
+        return _check_usage(usage_tables(parts, usage_options, load_table), usage_options)
     register = register_in(source_name(source), parts, catalogue_options, needs_titles=kind == "catalogue")
     return _check_catalogue(register, kind, catalogue_options)
 

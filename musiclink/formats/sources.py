@@ -5,9 +5,13 @@ import gzip
 import io
 import os
 import sys
+import tempfile
+import weakref
 import zipfile
 import zlib
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path, PurePosixPath
 from typing import IO
 
@@ -15,9 +19,11 @@ import polars as pl
 
 from musiclink.errors import InputError
 
-MAX_UNPACKED_BYTES = 4 * 2**30
+MAX_UNPACKED_BYTES = 256 * 2**30
 # Reports pack about tenfold. The floor lets small, repetitive files through.
 MAX_PACKING_RATIO, UNPACKED_FLOOR = 500, 64 * 2**20
+# What is unpacked, decoded or piped in goes to a temporary file beyond this size.
+HELD_BYTES = 2**26
 
 ZIP_SIGNATURE = b"PK\x03\x04"
 _GZIP_SIGNATURE = b"\x1f\x8b"
@@ -36,6 +42,10 @@ class File:
     @property
     def identity(self) -> str:
         return os.path.realpath(self.name)
+
+    @property
+    def size(self) -> int:
+        return self.content.stat().st_size if isinstance(self.content, Path) else len(self.content)
 
     def open(self) -> IO[bytes]:
         return self.content.open("rb") if isinstance(self.content, Path) else io.BytesIO(self.content)
@@ -62,12 +72,13 @@ class File:
 def open_files(source: str | os.PathLike[str]) -> list[File]:
     """The file itself, or the files in a folder or an archive in the order of their names."""
     if source == "-":
-        return _unpacked(File("standard input", sys.stdin.buffer.read()))
+        return _unpacked(_spooled("standard input", _chunks(sys.stdin.buffer)))
     path = Path(source)
     try:
         if not path.is_dir():
             # A pipe can be read only once.
-            return _unpacked(File(str(path), path if path.is_file() else path.read_bytes()))
+            with path.open("rb") as stream:
+                return _unpacked(File(str(path), path) if path.is_file() else _spooled(str(path), _chunks(stream)))
         members = [member for member in sorted(path.iterdir()) if member.is_file() and _is_visible(member.name)]
     except OSError as error:
         raise InputError(f"{path}: cannot be read: {error.strerror}.") from error
@@ -78,18 +89,15 @@ def open_files(source: str | os.PathLike[str]) -> list[File]:
 
 def as_utf8(file: File, encoding: str | None, *, judge_by_start: bool = False) -> File:
     """The file as UTF-8 whose lines end in LF or CRLF, which is all that Polars reads."""
-    if encoding or not _is_utf8(file, judge_by_start):
-        encoding = encoding or _likely_encoding(file)
-        data = file.read()
-        try:
-            file = File(file.name, data.decode(encoding).encode(), decoded_from=encoding)
-        except LookupError as error:
-            raise InputError(f'{file.name}: there is no encoding called "{encoding}".') from error
-        except UnicodeError as error:
-            line = data.count(b"\n", 0, getattr(error, "start", 0)) + 1
-            raise InputError(f"{file.name}, line {line}: this is not {encoding} text.") from error
+    if not encoding and (foreign := _first_not_utf8(file, judge_by_start)) is not None:
+        encoding = _likely_encoding(file, foreign)
+    if encoding:
+        file = _spooled(file.name, _decoded(file, encoding), encoding)
     if b"\r" in file.read(_CHUNK).replace(b"\r\n", b"")[:-1]:
-        return File(file.name, file.read().replace(b"\r\n", b"\n").replace(b"\r", b"\n"), file.decoded_from)
+        # As Latin-1, every byte passes through but the line ends.
+        with io.TextIOWrapper(file.open(), "latin-1") as text:
+            chunks = iter(lambda: text.read(_CHUNK).encode("latin-1"), b"")
+            return _spooled(file.name, chunks, file.decoded_from)
     return file
 
 
@@ -101,30 +109,67 @@ def text_lines(file: File) -> pl.DataFrame:
 
 
 def unpacked_limit(archive: File) -> int:
-    size = archive.content.stat().st_size if isinstance(archive.content, Path) else len(archive.content)
-    return min(MAX_UNPACKED_BYTES, max(UNPACKED_FLOOR, size * MAX_PACKING_RATIO))
+    return min(MAX_UNPACKED_BYTES, max(UNPACKED_FLOOR, archive.size * MAX_PACKING_RATIO))
 
 
-def _is_utf8(file: File, judge_by_start: bool) -> bool:
-    decoder = codecs.getincrementaldecoder("utf-8")()
+def _chunks(stream: IO[bytes] | gzip.GzipFile) -> Iterator[bytes]:
+    return iter(lambda: stream.read(_CHUNK), b"")
+
+
+def _spooled(name: str, chunks: Iterator[bytes], decoded_from: str | None = None) -> File:
+    held = io.BytesIO()
+    for chunk in chunks:
+        held.write(chunk)
+        if held.tell() > HELD_BYTES:
+            descriptor, path = tempfile.mkstemp(prefix="musiclink-")
+            file = File(name, Path(path), decoded_from)
+            weakref.finalize(file, os.unlink, path)
+            with os.fdopen(descriptor, "wb") as stream:
+                stream.writelines(chain([held.getvalue()], chunks))
+            return file
+    return File(name, held.getvalue(), decoded_from)
+
+
+def _decoded(file: File, encoding: str) -> Iterator[bytes]:
+    lines = 1
+    try:
+        # Refuses the codecs that are no text encodings, such as zlib.
+        "".encode(encoding)
+        with file.open() as stream:
+            for text in codecs.iterdecode(_chunks(stream), encoding):
+                yield text.encode()
+                lines += text.count("\n")
+    except LookupError as error:
+        raise InputError(f'{file.name}: there is no encoding called "{encoding}".') from error
+    except UnicodeError as error:
+        lines += error.object.count(b"\n", 0, error.start) if isinstance(error, UnicodeDecodeError) else 0
+        raise InputError(f"{file.name}, line {lines}: this is not {encoding} text.") from error
+
+
+def _first_not_utf8(file: File, judge_by_start: bool) -> int | None:
+    """Where the first chunk starts that is not UTF-8."""
+    # English in UTF-16 is valid UTF-8 too, with every other byte zero.
+    if b"\0" in file.read(2):
+        return 0
+    start = 0
     try:
         with file.open() as stream:
-            while chunk := stream.read(_CHUNK):
-                decoder.decode(chunk)
+            for _ in codecs.iterdecode(_chunks(stream), "utf-8"):
                 if judge_by_start:
                     break
-            else:
-                decoder.decode(b"", final=True)
+                start += _CHUNK
     except UnicodeDecodeError:
-        return False
-    # English in UTF-16 is valid UTF-8 too, with every other byte zero.
-    return b"\0" not in file.read(2)
+        return min(start, (file.size - 1) // _CHUNK * _CHUNK)
+    return None
 
 
-def _likely_encoding(file: File) -> str:
+def _likely_encoding(file: File, start: int) -> str:
     import charset_normalizer
 
-    best = charset_normalizer.from_bytes(file.read(), cp_isolation=_USUAL_ENCODINGS).best()
+    with file.open() as stream:
+        stream.seek(start if file.size > HELD_BYTES else 0)
+        sample = stream.read(HELD_BYTES)
+    best = charset_normalizer.from_bytes(sample, cp_isolation=_USUAL_ENCODINGS).best()
     if best is None:
         raise InputError(
             f"{file.name}: this is not text in UTF-8, UTF-16 or Windows-1252. If it is text, name its encoding with"
@@ -142,14 +187,15 @@ def _unpacked(file: File) -> list[File]:
     """Opens a zip, and then any gzip: DDEX senders zip their gzipped parts."""
     budget = limit = unpacked_limit(file)
 
-    def inflate(name: str, stream: IO[bytes] | gzip.GzipFile) -> File:
+    def within_budget(chunk: bytes) -> bytes:
         nonlocal budget
-        data = io.BytesIO()
-        while chunk := stream.read(2**20):
-            budget -= data.write(chunk)
-            if budget < 0:
-                raise InputError(f"{file.name}: unpacks to more than {limit // 2**20:,} MB, the limit for its size.")
-        return File(name, data.getvalue())
+        budget -= len(chunk)
+        if budget < 0:
+            raise InputError(f"{file.name}: unpacks to more than {limit // 2**20:,} MB, the limit for its size.")
+        return chunk
+
+    def inflate(name: str, stream: IO[bytes] | gzip.GzipFile) -> File:
+        return _spooled(name, map(within_budget, _chunks(stream)))
 
     def gunzipped(member: File) -> File:
         if member.read(2) != _GZIP_SIGNATURE:

@@ -14,7 +14,7 @@ from musiclink.formats.delimited import read_delimited
 from musiclink.formats.options import DEFAULTS, ReadOptions
 from musiclink.formats.sources import ZIP_SIGNATURE, File, as_utf8, open_files
 from musiclink.formats.table import Table, Vocabulary, check_cell_lengths, filled, place
-from musiclink.formats.typed import read_frame, read_json, read_parquet
+from musiclink.formats.typed import parquet_pieces, read_frame, read_json
 from musiclink.formats.workbooks import read_workbook
 
 # A path, "-" for standard input, or a Polars or pandas frame.
@@ -50,24 +50,43 @@ def only_table(parts: list[Part], known: Vocabulary, options: ReadOptions) -> Ta
 
 def load_table(part: Part, known: Vocabulary, options: ReadOptions) -> Table:
     """The table without its empty rows and repeated headers."""
-    table = part if isinstance(part, Table) else _read_file(part, known, options)
+    # A frame keeps its empty rows, so that results line up with it.
+    return _checked(part) if isinstance(part, Table) else tidied(read_file(part, known, options))
+
+
+def tidied(table: Table) -> Table:
+    return _without_repeated_headers(_without_empty_rows(_checked(table)))
+
+
+def is_parquet(file: File) -> bool:
+    return file.read(4) == b"PAR1"
+
+
+def is_text(file: File) -> bool:
+    return not is_parquet(file) and not file.read(16).startswith((ZIP_SIGNATURE, *_NOT_TABLES))
+
+
+def is_json(file: File) -> bool:
+    return bool(re.match(r'(\[\s*)?\{\s*["}]|\[\s*\]', file.opening()))
+
+
+def _checked(table: Table) -> Table:
     if not table.rows.width:
         raise InputError(f"{table.name}: holds no columns.")
     check_cell_lengths(table.rows, table.places)
-    # A frame keeps its empty rows, so that results line up with it.
-    return table if isinstance(part, Table) else _without_repeated_headers(_without_empty_rows(table))
+    return table
 
 
-def _read_file(file: File, known: Vocabulary, options: ReadOptions) -> Table:
+def read_file(file: File, known: Vocabulary, options: ReadOptions) -> Table:
     start = file.read(16)
-    if start.startswith(b"PAR1"):
-        return read_parquet(file)
+    if is_parquet(file):
+        return next(parquet_pieces(file))
     if start.startswith(ZIP_SIGNATURE):
         return read_workbook(file, known, options.sheet)
     for signature, what in _NOT_TABLES.items():
         if start.startswith(signature):
             raise InputError(f"{file.name}: this is {what}.")
-    if re.match(r'(\[\s*)?\{\s*["}]|\[\s*\]', file.opening()):
+    if is_json(file):
         return _read_text(as_utf8(file, options.encoding), read_json)
     read = functools.partial(read_delimited, known=known)
     try:

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from decimal import Decimal
 from typing import Any
 
@@ -36,12 +37,16 @@ def read_frame(frame: Any, name: str = "the data frame", format: str = "a data f
     return Table(name, format, rows, places_in(name, numbered_from(1, rows.height)), numeric=numeric)
 
 
-def read_parquet(file: File) -> Table:
+def parquet_pieces(file: File, rows: int | None = None) -> Iterator[Table]:
+    """The file in pieces of that many rows, or in one."""
     try:
-        frame = pl.read_parquet(file.content, glob=False)
+        whole = pl.scan_parquet(file.content, glob=False)
+        count = max(whole.select(pl.len()).collect().item(), 1)
+        for start in range(0, count, rows or count):
+            table = read_frame(whole.slice(start, rows).collect(), file.name, "Parquet")
+            yield replace(table, places=table.places.with_columns(pl.col("line") + start))
     except (pl.exceptions.PolarsError, OSError) as error:
         raise InputError(f"{file.name}: the Parquet file is cut off or damaged ({error}).") from error
-    return read_frame(frame, file.name, "Parquet")
 
 
 def read_json(file: File) -> Table:

@@ -1,7 +1,7 @@
 """Works out the canonical fields of one report from its columns, its header and the rows above it."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, pairwise
 
@@ -23,7 +23,8 @@ from musiclink.formats.columns import (
 from musiclink.formats.dates import dates_beyond_doubt
 from musiclink.formats.options import ReadOptions
 from musiclink.formats.table import NO_TEXT, Table, is_mostly_blank, joined, trimmed, with_trimmed
-from musiclink.formats.totals import without_totals
+from musiclink.formats.totals import find_totals
+from musiclink.formats.witnesses import TELLING, Telling, first_filled, witnesses
 
 _NAMING_FIELDS = ("title", "isrc", "iswc", "sender_work_id", "artist", "writers")
 _DURATION_UNIT = re.compile(r"[ _(\[](ms|min)(?:utes)?[)\]]?$", re.IGNORECASE)
@@ -37,25 +38,75 @@ class Report:
     # The fields that are more than a copy of their columns.
     worked_out: set[str]
     notes: list[str]
+    # For a piece of a longer report: the fields and places of the whole report's witnesses.
+    witnesses: Callable[[], tuple[pl.DataFrame, pl.DataFrame]] | None = None
+
+    def outline(self) -> "Report":
+        """Its columns alone."""
+        table = replace(self.table, rows=self.table.rows.clear(), places=self.table.places.clear())
+        return replace(self, table=table, fields=self.fields.clear(), notes=[], witnesses=None)
 
 
-def read_report(table: Table, options: ReadOptions, among_others: bool) -> Report:
-    """`among_others` says that the lines will be mixed with those of reports that may write numbers differently."""
-    mapping = usage_mapping(table, options)
-    if not any(mapping[name] for name in _NAMING_FIELDS[:4]):
-        raise no_column(table, "title or identifier column", "--column title")
+class ReportPieces:
+    """One report, whose pieces are each read as they would be were the report read whole.
+
+    `among_others` says that the lines will be mixed with those of reports that may write numbers differently.
+    """
+
+    def __init__(self, pieces: Sequence[Table], options: ReadOptions, among_others: bool) -> None:
+        self._pieces, self._options, self._among_others = pieces, options, among_others
+        sample = pieces[0]
+        if len(pieces) > 1:
+            sample = _witnesses(sample, pieces, dict.fromkeys(sample.rows.columns, first_filled))
+        self._mapping = mapping = usage_mapping(sample, options)
+        if not any(mapping[name] for name in _NAMING_FIELDS[:4]):
+            raise no_column(sample, "title or identifier column", "--column title")
+        naming = [column for name in _NAMING_FIELDS for column in mapping[name]]
+        # A row with one of these has already been taken for a usage line.
+        naming += [column for column in ("match_status", SUSPENSE_ID) if column in sample.rows]
+        self._totals = find_totals(pieces, naming, mapping["amount"] + mapping["plays"])
+        if not mapping["title"] and all(
+            is_mostly_blank(_copied(table, mapping)[1], _NAMING_FIELDS[1:4]) for table in self._lines()
+        ):
+            raise no_column(sample, "title column, nor an identifier on most lines,", "--column title")
+        telling = {column: rows for name, rows in TELLING.items() for column in mapping[name]}
+        self._witnesses = _witnesses(sample, self._lines(), telling) if len(pieces) > 1 else None
+
+    def __iter__(self) -> Iterator[Report]:
+        for table in self._lines():
+            if self._witnesses is None:
+                yield _read(table, self._mapping, self._options, self._among_others)
+            else:
+                yield self._beside(table, self._witnesses)
+
+    def _lines(self) -> Iterator[Table]:
+        return (self._totals.left_out_of(table, piece) for piece, table in enumerate(self._pieces))
+
+    def _beside(self, table: Table, seen: Table) -> Report:
+        both = replace(table, rows=pl.concat([table.rows, seen.rows]), places=pl.concat([table.places, seen.places]))
+        # Refuses two columns for one field that differ only in this piece.
+        usage_mapping(both, self._options)
+        report = _read(both, self._mapping, self._options, self._among_others)
+        own, others = report.fields.head(table.rows.height), report.fields.slice(table.rows.height)
+        return replace(report, table=table, fields=own, witnesses=lambda: (others, seen.places))
+
+
+def _witnesses(like: Table, pieces: Iterable[Table], telling: dict[str, Telling]) -> Table:
+    rows, places = witnesses(((table.rows, table.places) for table in pieces), telling)
+    return replace(like, rows=rows, places=places)
+
+
+def _copied(table: Table, mapping: Mapping) -> tuple[Table, pl.DataFrame]:
+    """The table with the fields' columns trimmed, and the fields as they stand there."""
+    tidy = replace(table, rows=with_trimmed(table.rows, chain(*mapping.values())))
+    return tidy, tidy.rows.select(**{name: cells_of(columns) for name, columns in mapping.items() if columns})
+
+
+def _read(table: Table, mapping: Mapping, options: ReadOptions, among_others: bool) -> Report:
     notes = [describe(table, mapping)]
     if not mapping["title"]:
         notes.append(f"{table.name}: has no title column, so only its identifiers can be matched.")
-    naming = [column for name in _NAMING_FIELDS for column in mapping[name]]
-    # A row with one of these has already been taken for a usage line.
-    naming += [column for column in ("match_status", SUSPENSE_ID) if column in table.rows]
-    table = without_totals(table, naming, mapping["amount"] + mapping["plays"])
-
-    tidy = replace(table, rows=with_trimmed(table.rows, chain(*mapping.values())))
-    copied = tidy.rows.select(**{name: cells_of(columns) for name, columns in mapping.items() if columns})
-    if not mapping["title"] and is_mostly_blank(copied, _NAMING_FIELDS[1:4]):
-        raise no_column(table, "title column, nor an identifier on most lines,", "--column title")
+    tidy, copied = _copied(table, mapping)
     if len(mapping["writers"]) > 1 and "writers" not in options.columns:
         copied = copied.with_columns(
             tidy.rows.select(writers=joined([p.name() for p in find_parties(mapping["writers"])]))

@@ -25,6 +25,7 @@ from musiclink.formats.table import (
 )
 from musiclink.formats.typed import as_text
 
+MAX_WORKBOOK_BYTES = 4 * 2**30
 EXCEL_ROWS, EXCEL_CELL_LENGTH, EXCEL_DIGITS = 1_048_576, 32_767, 15
 
 
@@ -95,7 +96,9 @@ def _quoted(names: list[str]) -> str:
 def _check_size(file: File) -> None:
     """Looks before loading, because the library lays a sheet out in full, empty cells and all."""
     with file.open() as stream, zipfile.ZipFile(stream) as archive:
-        if sum(member.file_size for member in archive.infolist()) > (limit := unpacked_limit(file)):
+        if sum(member.file_size for member in archive.infolist()) > (
+            limit := min(unpacked_limit(file), MAX_WORKBOOK_BYTES)
+        ):
             raise InputError(f"{file.name}: unpacks to more than {limit // 2**20:,} MB, the limit for its size.")
         for member in archive.namelist():
             if member.startswith("xl/worksheets/") and member.endswith(".xml"):

@@ -6,8 +6,9 @@ from functools import cached_property
 
 import polars as pl
 
+from musiclink.batches.sums import RunningSums
 from musiclink.records import RECORDING_COLUMNS
-from musiclink.reports.tally import MatchTally, RunningSums
+from musiclink.reports.tally import MatchTally
 from musiclink.royalties.buckets import BUCKET, BUCKETS, PAYABLE
 from musiclink.royalties.exact import as_decimal, currency_unit, rounded, with_rounded
 from musiclink.royalties.splits import LABELS

@@ -6,14 +6,13 @@ from dataclasses import dataclass, field
 import polars as pl
 
 from musiclink import records
-from musiclink.errors import InputError
 from musiclink.formats import UsageLog, canonical_right, parse_dates
 from musiclink.formats.amounts import currency_codes
 from musiclink.formats.columns import usage_candidates
 from musiclink.formats.table import NO_TEXT, PLACE, refuse_any, with_trimmed
 from musiclink.formats.tables import Source
+from musiclink.formats.usage import links_pieces
 from musiclink.royalties.buckets import EXCLUDED, IN_REVIEW, UNMATCHED, bucket
-from musiclink.royalties.pieces import pieces_of
 from musiclink.royalties.suspense import CARRIED_COLUMNS, OTHER_CELLS
 from musiclink.royalties.terms import Terms, currency_code
 
@@ -38,36 +37,14 @@ class Links:
         """
         rows = 0
         for source in self.sources:
-            dates = _Dates(source, self.terms)
-            for log in pieces_of(source, self.terms.usage_options):
+            for log in links_pieces(source, self.terms.usage_options):
                 self.notes |= dict.fromkeys(log.notes)
-                yield log, _typed(log, dates.read(log), self.terms).with_row_index("row", rows)
+                yield log, _typed(log, self.terms).with_row_index("row", rows)
                 rows += log.lines.height
 
 
-class _Dates:
-    """A piece may hold only days like 01/02, whose order another piece of the file settles."""
-
-    def __init__(self, source: Source, terms: Terms) -> None:
-        self._source, self._options = source, terms.usage_options
-        self._of_whole_file: pl.DataFrame | None = None
-
-    def read(self, log: UsageLog) -> pl.Series:
-        if "date" not in log.fields:
-            return pl.repeat(None, log.fields.height, dtype=pl.Date, eager=True)
-        try:
-            days = self._parsed([log]) if self._of_whole_file is None else self._of_whole_file
-        except InputError:
-            days = self._of_whole_file = self._parsed(pieces_of(self._source, self._options))
-        return log.fields.select("date").join(days, on="date", how="left", maintain_order="left")["day"]
-
-    def _parsed(self, logs: Iterator[UsageLog] | list[UsageLog]) -> pl.DataFrame:
-        first = pl.col("date").is_first_distinct()
-        cells = pl.concat(log.places.with_columns(log.fields["date"]).filter(first) for log in logs).filter(first)
-        return cells.select("date", day=parse_dates(cells["date"], cells, self._options.date_order))
-
-
-def _typed(log: UsageLog, dates: pl.Series, terms: Terms) -> pl.DataFrame:
+def _typed(log: UsageLog, terms: Terms) -> pl.DataFrame:
+    dates = log.dates()
     own = _columns(log.lines, (*_MATCHES, *CARRIED_COLUMNS))
     lines = with_trimmed(own, ["match_status", "match_work_id", "match_method", *CARRIED_COLUMNS]).hstack(
         [*log.places.select(PLACE), *_columns(log.fields, _FIELDS), *_other_cells(log)]

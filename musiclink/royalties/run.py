@@ -11,6 +11,7 @@ from typing import Any
 
 import polars as pl
 
+from musiclink.batches.sums import detached
 from musiclink.catalogue import is_indexed
 from musiclink.errors import InputError
 from musiclink.formats import read_shares, write_table
@@ -18,7 +19,6 @@ from musiclink.formats.catalogue import source_name
 from musiclink.progress import Progress, silent
 from musiclink.reports.provenance import UNREADABLE_TWICE, Input, checksummed, stated
 from musiclink.reports.reconcile_report import write_reconcile_report
-from musiclink.reports.tally import detached
 from musiclink.royalties import output as files
 from musiclink.royalties.allocation import Allocator
 from musiclink.royalties.claims import claims_in

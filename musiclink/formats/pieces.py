@@ -1,0 +1,88 @@
+"""Reads a long table a piece at a time, so that memory does not grow with its length."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import islice
+from typing import IO
+
+import numpy as np
+import polars as pl
+
+from musiclink.errors import InputError
+from musiclink.formats.options import ReadOptions
+from musiclink.formats.sources import File, as_utf8
+from musiclink.formats.table import MAX_CELL_LENGTH, Table, Vocabulary
+from musiclink.formats.tables import Part, is_json, is_parquet, is_text, load_table, read_file, tidied
+from musiclink.formats.typed import parquet_pieces
+
+PIECE_BYTES, PIECE_ROWS = 2**26, 2**18
+# Bytes that fit the processor's cache.
+_CACHED = 2**20
+
+
+def table_pieces(part: Part, known: Vocabulary, options: ReadOptions) -> Iterator[Table]:
+    """What `load_table` gives, in at least one piece. A workbook and a JSON array come whole."""
+    is_array = isinstance(part, File) and is_json(part) and part.opening().startswith("[")
+    if isinstance(part, File) and is_parquet(part):
+        yield from map(tidied, parquet_pieces(part, PIECE_ROWS))
+    elif isinstance(part, File) and part.size > PIECE_BYTES and is_text(part) and not is_array:
+        yield from map(tidied, _text_pieces(as_utf8(part, options.encoding), known))
+    else:
+        yield load_table(part, known, options)
+
+
+def _text_pieces(file: File, known: Vocabulary) -> Iterator[Table]:
+    """Each piece is read as a file of its own, under a copy of the header and of the title rows above it."""
+    head, header_line, lines_above = b"", None, 0
+    with file.open() as stream:
+        # Fresh memory costs more than the reading, so every piece passes through the same.
+        buffer = memoryview(bytearray(PIECE_BYTES))
+        while size := stream.readinto(buffer):  # type: ignore[attr-defined]
+            piece = File(file.name, b"".join([head, buffer[:size], _rest_of_record(buffer[:size], stream)]))
+            table = _table_in(replace(piece, decoded_from=file.decoded_from), known, lines_above)
+            if header_line is None:
+                header_line, head = table.header_line, b"" if is_json(file) else _head(piece, table.header_line)
+            if table.header_line != header_line:
+                line = table.header_line + lines_above
+                raise InputError(f"{file.name}, line {line}: a second header. Give the two reports as separate files.")
+            places = table.places.with_columns(pl.col("line") + lines_above)
+            yield replace(table, rows=table.rows.rechunk(), places=places)
+            lines_above += piece.count_lines() - head.count(b"\n")
+
+
+def _head(piece: File, header_line: int) -> bytes:
+    with piece.open() as stream:
+        above = b"".join(islice(stream, header_line - 1))
+        return above + _rest_of_record(b"", stream)
+
+
+def _rest_of_record(start: bytes | memoryview, stream: IO[bytes]) -> bytes:
+    """After an odd number of quotation marks a line break is inside a cell, unless no cell could be that long.
+
+    A cut that stray marks put inside a cell after all leaves that cell open, which the reader refuses.
+    """
+    rest = stream.readline()
+    is_open = (_quotation_marks(start) + rest.count(b'"')) % 2
+    line_end, more = stream.tell(), []
+    while is_open and stream.tell() - line_end < MAX_CELL_LENGTH and (line := stream.readline()):
+        more.append(line)
+        is_open ^= line.count(b'"') % 2
+    if is_open:
+        stream.seek(line_end)
+        return rest
+    return b"".join([rest, *more])
+
+
+def _quotation_marks(text: bytes | memoryview) -> int:
+    """Quicker than `bytes.count`, and lets other threads run."""
+    codes = np.frombuffer(text, np.uint8)
+    return sum(int(np.count_nonzero(codes[at : at + _CACHED] == ord('"'))) for at in range(0, len(codes), _CACHED))
+
+
+def _table_in(piece: File, known: Vocabulary, lines_above: int) -> Table:
+    try:
+        return read_file(piece, known, ReadOptions())
+    except InputError as error:
+        in_whole_file = re.sub(r"(?<=, line )\d+(?=:)", lambda at: str(int(at[0]) + lines_above), str(error), count=1)
+        raise InputError(in_whole_file) from error
