@@ -1,3 +1,5 @@
+import itertools
+import runpy
 from pathlib import Path
 
 import pytest
@@ -5,6 +7,8 @@ from click.testing import CliRunner
 from hypothesis import settings
 
 from musiclink.cli import main
+from musiclink.formats import ReadOptions, read_catalogue
+from musiclink.normalize import Normalizer
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)
 settings.load_profile("seeded")
@@ -32,3 +36,29 @@ def examples():
 def musiclink():
     """Runs the command line in this process. A crash is raised, not turned into an exit status."""
     return lambda *arguments: CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
+
+
+@pytest.fixture(scope="session")
+def search_nodes():
+    """`with search_nodes(count) as nodes` runs a real OpenSearch cluster, and installs it first if need be."""
+    return runpy.run_path(str(Path(__file__).parents[1] / "scripts" / "search_server.py"))["running"]
+
+
+@pytest.fixture(scope="session")
+def search_server(search_nodes):
+    """The URL of a node that all tests share."""
+    with search_nodes(1) as (node,):
+        yield node.url
+
+
+@pytest.fixture(scope="session")
+def on_cluster(search_server):
+    """Indexes a catalogue, by default under a new name, and gives its address."""
+    from musiclink.elastic import index_catalogue
+
+    names = (f"catalogue-{number}" for number in itertools.count())
+
+    def index(catalogue, name=None, url=search_server):
+        return index_catalogue(read_catalogue(catalogue, ReadOptions()), url, name or next(names), Normalizer())
+
+    return index
