@@ -37,15 +37,14 @@ class DenseBlocker:
     credited: pl.DataFrame  # title, work, person
 
     def candidates(self, recordings: CleanRecordings, top: int) -> pl.DataFrame:
-        """`bm25` is the real score, as the matcher's trees learned it, and 0 for a work that BM25 does not shortlist."""
-        lexical = self.lexical.candidates(recordings, max(top, SHORTLIST))
-        found = self._by_meaning(recordings, top)
-        if self.hybrid:
-            votes = pl.concat(_first(ranking, top).select(*PAIR, "rank") for ranking in (lexical, found))
-            found = votes.group_by(PAIR).agg(fused=(1 / (FUSION + pl.col("rank"))).sum())
-        found = found.join(lexical, on=PAIR, how="left").with_columns(pl.col("bm25").fill_null(0))
-        order = ["recording", -pl.col("fused" if self.hybrid else "score"), -pl.col("bm25"), "work"]
-        return _first(found.sort(order), top).select(*PAIR, "bm25")
+        """Also gives `meaning`, the titles' cosine. It and `bm25` are 0 where their search did not find the work."""
+        lexical, dense = self.lexical.candidates(recordings, max(top, SHORTLIST)), self._by_meaning(recordings, top)
+        rankings = (lexical, dense) if self.hybrid else (dense,)
+        votes = pl.concat(_first(ranking, top).select(*PAIR, "rank") for ranking in rankings)
+        found = votes.group_by(PAIR).agg(fused=(1 / (FUSION + pl.col("rank"))).sum())
+        found = found.join(lexical, on=PAIR, how="left").join(dense, on=PAIR, how="left").fill_null(0)
+        found = found.sort("recording", -pl.col("fused"), -pl.col("bm25"), "work")
+        return _first(found, top).select(*PAIR, "bm25", "meaning")
 
     def works_titled(self, keys: np.ndarray) -> np.ndarray:
         return self.lexical.works_titled(keys)
@@ -54,14 +53,15 @@ class DenseBlocker:
         return self.lexical.works_naming(keys, most)
 
     def _by_meaning(self, recordings: CleanRecordings, top: int) -> pl.DataFrame:
-        """`recording`, `work` and `score`, best first."""
+        """`recording`, `work` and `meaning`, best first."""
         texts = texts_to_read(recordings.written_titles, self.reader).rename({"row": "recording"})
         near = texts.join(self.vectors.nearest(texts["text"].unique(), NEAREST_TITLES), on="text").drop("text")
         names = phrase_table(recordings.names).select(recording="row", person="key").unique()
         named = near.join(names, on="recording").join(self.credited, on=["title", "person"])
         others = near.join(self.titled.filter(pl.col("place") < top), on="title")
-        scored = [named.select(*PAIR, score=pl.col("meaning") + SHARED_NAME), others.select(*PAIR, score="meaning")]
-        return pl.concat(scored).group_by(PAIR).agg(pl.max("score")).sort("recording", -pl.col("score"), "work")
+        scored = [found.select(*PAIR, "meaning", bonus=bonus) for found, bonus in ((named, SHARED_NAME), (others, 0.0))]
+        best = pl.concat(scored).group_by(PAIR).agg(pl.max("meaning", "bonus"))
+        return best.sort("recording", -(pl.col("meaning") + pl.col("bonus")), "work").drop("bonus")
 
 
 def dense_blocker(

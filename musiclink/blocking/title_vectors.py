@@ -30,7 +30,9 @@ class TitleVectors:
         """Reads only the titles for which the folder has no vector by this model, and brings the folder up to date."""
         if folder:
             VECTORS.check_replaceable(folder)
+        progress("Loading the embedding model", 0, None)
         embedder = load_embedder(model, steady=True)
+        progress("Loading the embedding model", 1, 1)
         made_by = fingerprint(model) if folder else ""
         kept_titles, kept = pl.Series(dtype=pl.String), np.empty((0, embedder.dimensions), np.int16)
         if folder and VECTORS.manifest(folder).exists() and VECTORS.open(folder)["model"] == made_by:

@@ -64,7 +64,9 @@ def files_of(spec: ModelSpec) -> Path:
         raise ModelUnavailable(f"{spec.checkpoint}: no such file or folder.")
     with needing("study"):
         from huggingface_hub import hf_hub_download, snapshot_download
+        from huggingface_hub.utils import disable_progress_bars
 
+    disable_progress_bars()
     try:
         if spec.pooling in (MEAN_OF_WORDS, AS_ONE_WORD):
             repository, _, file = spec.checkpoint.rpartition("/")
