@@ -44,7 +44,8 @@ def test_a_missing_file_or_column_gets_one_message_and_no_output(link, saved, tm
 
 
 def test_a_report_is_written_beside_the_links_and_never_over_them(link, tmp_path):
-    assert link("--report", tmp_path / "links.csv").exit_code == 2
+    assert "need a file each" in link("--report", tmp_path / "links.csv").stderr
+    assert not (tmp_path / "links.csv").exists()
     assert link("--report", tmp_path / "report.html").exit_code == 0
     assert "Salt Road Lullaby" in (tmp_path / "report.html").read_text(encoding="utf-8")
 
@@ -121,6 +122,7 @@ def test_evaluate_counts_by_the_definitions(musiclink, saved):
         "precision": 0.5,
         "recall": 0.25,
         "f1": 0.3333,
+        "recall_at_p99": None,
         "review_share": 0.2,
         "recall_after_review": 0.5,
     }

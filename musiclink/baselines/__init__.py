@@ -1,0 +1,1 @@
+"""The matchers that musiclink is measured against."""

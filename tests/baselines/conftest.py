@@ -1,0 +1,3 @@
+from tests.comparison.suite import suite
+
+__all__ = ["suite"]
