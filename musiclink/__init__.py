@@ -6,13 +6,14 @@ from typing import TYPE_CHECKING, Any
 from musiclink.errors import InputError
 
 if TYPE_CHECKING:
-    from musiclink.api import link
+    from musiclink.api import link, link_to_file
     from musiclink.catalogue import Catalogue
     from musiclink.evaluation import evaluate
     from musiclink.formats import ReadOptions
+    from musiclink.index.updates import update_index
     from musiclink.royalties import reconcile
 
-__all__ = ["Catalogue", "InputError", "ReadOptions", "evaluate", "link", "reconcile"]
+__all__ = ["Catalogue", "InputError", "ReadOptions", "evaluate", "link", "link_to_file", "reconcile", "update_index"]
 
 # Imported on first use, so that `musiclink --help` does not wait for Polars and numba.
 _HOMES = {
@@ -20,7 +21,9 @@ _HOMES = {
     "ReadOptions": "formats",
     "evaluate": "evaluation",
     "link": "api",
+    "link_to_file": "api",
     "reconcile": "royalties",
+    "update_index": "index.updates",
 }
 
 

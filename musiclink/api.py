@@ -1,135 +1,120 @@
-"""`musiclink.link`: from files or frames to the links."""
+"""`musiclink.link` and `musiclink.link_to_file`: from files or frames to the links."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from contextlib import ExitStack
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
-from musiclink.catalogue import Catalogue, is_indexed
+from musiclink.batches.engines import Engine, on_threads
+from musiclink.batches.shelf import FolderShelf, WorkFolder, work_folder
+from musiclink.batches.sums import RunningSums
 from musiclink.errors import InputError
-from musiclink.formats import ReadOptions, UsageLog, check_not_swapped, read_catalogue, read_table, read_usage
-from musiclink.formats.options import DEFAULTS
-from musiclink.linker import Linker
-from musiclink.matching.decision import PRECISION
-from musiclink.matching.model import Model
-from musiclink.normalize import Normalizer
-from musiclink.normalize.rules import load_rules
+from musiclink.formats import UsageLog, check_output, check_writable
+from musiclink.formats.long_usage import LongLog
+from musiclink.formats.output import check_room, write_pieces
+from musiclink.linker import Linker, Matches
+from musiclink.opening import Settings, identity, open_linker
 from musiclink.progress import Progress, silent
-from musiclink.records import BLOCKERS, MATCH_COLUMNS
-from musiclink.review.precedents import Precedents
-from musiclink.review.rulings import keyed, settled_aliases
-from musiclink.review.store import DecisionStore
-from musiclink.review.works import WorkFinder
-
-
-@dataclass(frozen=True, kw_only=True)
-class Settings:
-    """docs/commands.md explains each, under the option of the same name."""
-
-    precision: float = PRECISION
-    matcher: str = "cascade"
-    blocker: str = "bm25"
-    embedder: str | None = None
-    vectors: str | Path | None = None
-    model: str | Path | None = None
-    rules: str | Path | None = None
-    aliases: Any = None
-    decisions: str | Path | None = None
-    sender_ids: str | None = None
-    usage_options: ReadOptions = DEFAULTS
-    catalogue_options: ReadOptions = DEFAULTS
+from musiclink.records import MATCH_COLUMNS
 
 
 @dataclass(frozen=True)
 class Run:
-    log: UsageLog
+    log: LongLog
     linker: Linker
-    matches: pl.DataFrame  # MATCH_COLUMNS, a row for each line
+    matches: Matches
+    notes: list[str]
 
-    @property
-    def links(self) -> pl.DataFrame:
-        return self.log.lines.hstack(self.matches)
+    def pieces(self) -> Iterator[tuple[UsageLog, pl.DataFrame]]:
+        """Each piece of the log, and MATCH_COLUMNS for its lines."""
+        return ((piece, self.linker.for_log(piece, self.matches)) for piece in self.log)
+
+
+@dataclass(frozen=True)
+class Summary:
+    lines: pl.DataFrame  # `match_status`, `match_method`, and how many `lines` have them
+    works: int
+    notes: list[str]
 
 
 def link(usage: Any, catalogue: Any, *, progress: Progress = silent, **settings: Any) -> Any:
     """Links each line of a usage log to a work. Returns the lines, in order, with the `match_` columns added.
 
-    `usage` is a path, a Polars or pandas frame, or a list of them; `catalogue` is a path, a frame, a saved index or a
-    `Catalogue`. `settings` are those of `Settings`. One frame comes back as it was given, pandas as pandas; all else
-    as a Polars frame of text. Raises `InputError`.
+    `usage` is a path, a Polars or pandas frame, or a list of them; `catalogue` is a path, a frame, a saved index, a
+    cluster's address or a `Catalogue`. `settings` are those of `Settings`. One frame comes back as it was given,
+    pandas as pandas, less any total rows; all else as a Polars frame of text. Raises `InputError`.
     """
-    run = run_link(usage, catalogue, Settings(**settings), progress)
-    if isinstance(usage, pl.DataFrame):
-        return usage.drop(MATCH_COLUMNS, strict=False).hstack(run.matches)
-    if type(usage).__module__.partition(".")[0] == "pandas":
-        return usage.assign(**{column.name: column.to_numpy() for column in run.matches})
-    return run.links
+    is_pandas = type(usage).__module__.partition(".")[0] == "pandas"
+    with work_folder() as folder:
+        chosen = Settings(**settings)
+        log = LongLog(usage, chosen.usage_options, FolderShelf(folder.scratch), progress)
+        run = match_log(log, catalogue, chosen, folder, progress)
+        if not is_pandas and not isinstance(usage, pl.DataFrame):
+            return pl.concat(piece.lines.hstack(matches) for piece, matches in run.pieces())
+        ((piece, matches),) = run.pieces()
+    rows = (piece.places["line"] - 1).to_numpy()
+    if is_pandas:
+        return usage.iloc[rows].assign(**{column.name: column.to_numpy() for column in matches})
+    return usage[rows].drop(MATCH_COLUMNS, strict=False).hstack(matches)
 
 
-def run_link(usage: Any, catalogue: Any, settings: Settings, progress: Progress = silent) -> Run:
-    progress("Reading the log", 0, None)
-    log = read_usage(usage, settings.usage_options)
-    progress("Reading the log", 1, 1)
-    linker = open_linker(catalogue, settings, progress, log)
-    return Run(log, linker, linker.for_log(log, linker.match(log.fields, progress, keeps_pairs=False)))
+def link_to_file(
+    usage: Any,
+    catalogue: Any,
+    output: str | Path,
+    *,
+    report: str | Path | None = None,
+    progress: Progress = silent,
+    **settings: Any,
+) -> Summary:
+    """As `link`, for a log of any length: its lines stream through. Called again after a failure, it resumes."""
+    chosen = Settings(**settings)
+    logs = list(usage) if isinstance(usage, list | tuple) else [usage]
+    inputs = [*logs, catalogue, chosen.aliases, chosen.decisions]
+    check_output(output, inputs)
+    if report:
+        if Path(report).resolve() == Path(output).resolve():
+            raise InputError(f"{report}: the links and the report need a file each.")
+        check_writable(report, inputs)
+    counts = RunningSums("match_status", "match_method")
+
+    def links(run: Run) -> Iterator[pl.DataFrame]:
+        written = 0
+        for piece, matches in run.pieces():
+            progress("Writing the links", written, run.log.line_count)
+            counts.add(matches)
+            yield piece.lines.hstack(matches)
+            written += len(matches)
+
+    with work_folder(output) as folder:
+        log = LongLog(logs, chosen.usage_options, FolderShelf(folder.scratch), progress)
+        check_room(output, log.line_count)
+        run = match_log(log, catalogue, chosen, folder, progress)
+        write_pieces(links(run), output, folder.scratch)
+        if report:
+            from musiclink.reports import write_link_report
+
+            progress("Writing the report", 0, None)
+            write_link_report(run, chosen, [*logs, catalogue], report)
+    return Summary(counts.total(), len(run.linker.catalogue), run.notes)
 
 
-def open_linker(catalogue: Any, settings: Settings, progress: Progress = silent, log: UsageLog | None = None) -> Linker:
-    """With the `log`, swapped arguments are caught before the catalogue is indexed."""
-    model = Model.load(settings.model)
-    rules = (
-        catalogue.normalizer.rules
-        if isinstance(catalogue, Catalogue) and not settings.rules
-        else load_rules(settings.rules)
-    )
-    history = _history(settings.decisions)
-    normalizer = Normalizer(rules, _aliases(settings.aliases, history))
-    progress("Opening the catalogue", 0, None)
-    if not is_indexed(catalogue):
-        catalogue = read_catalogue(catalogue, settings.catalogue_options)
-        if log:
-            check_not_swapped(log, catalogue)
-    catalogue = Catalogue.open(catalogue, normalizer=normalizer)
-    progress("Opening the catalogue", 1, 1)
-    catalogue = _with_blocker(catalogue, settings, progress)
-    precedents = None
-    if settings.decisions is not None and history is not None:
-        precedents = Precedents(Path(settings.decisions), keyed(history, normalizer), WorkFinder(catalogue, normalizer))
-    return Linker(catalogue, normalizer, model, settings.matcher, settings.precision, settings.sender_ids, precedents)
+def match_log(
+    log: LongLog, catalogue: Any, settings: Settings, folder: WorkFolder, progress: Progress, session: Any = None
+) -> Run:
+    """`session` is a Spark session to match on."""
+    linker = open_linker(catalogue, settings, progress, next(iter(log)))
+    shelf = FolderShelf(folder.matched / identity(linker, settings))
+    with ExitStack() as stack:
+        engine: Engine = on_threads
+        if session or settings.spark:
+            from musiclink.batches.spark import Briefing, SparkEngine, spark_session
 
-
-def _with_blocker(catalogue: Catalogue, settings: Settings, progress: Progress) -> Catalogue:
-    if settings.blocker not in BLOCKERS:
-        raise InputError(f'"{settings.blocker}" is not a blocker. There are: {", ".join(BLOCKERS)}.')
-    if settings.blocker == "bm25":
-        return catalogue
-    from musiclink.blocking.dense import dense_blocker
-
-    vectors = Path(settings.vectors) if settings.vectors else None
-    hybrid = settings.blocker == "hybrid"
-    return replace(catalogue, blocker=dense_blocker(catalogue, hybrid, settings.embedder, vectors, progress))
-
-
-def _history(path: str | Path | None) -> pl.DataFrame | None:
-    if path is None:
-        return None
-    # Were a mistyped name to start an empty store, the run would quietly ignore every decision.
-    with DecisionStore(path, create=False) as store:
-        return store.history()
-
-
-def _aliases(source: Any, history: pl.DataFrame | None) -> pl.DataFrame | None:
-    tables = [] if source is None else [_alias_table(source)]
-    if history is not None and not (decided := settled_aliases(history)).is_empty():
-        tables.append(decided)
-    return pl.concat(tables) if tables else None
-
-
-def _alias_table(source: Any) -> pl.DataFrame:
-    table = read_table(source).rename(lambda name: name.strip().lower())
-    if not {"name", "alias"} <= set(table.columns):
-        raise InputError(
-            f"{source if isinstance(source, str | Path) else 'The aliases'}: needs the columns name and alias."
-        )
-    return table.select("name", pl.col("alias").str.split("|")).explode("alias").drop_nulls()
+            briefing = Briefing.of(linker, catalogue, settings, folder.scratch)
+            engine = SparkEngine(session or stack.enter_context(spark_session(str(settings.spark))), briefing)
+        matches = linker.match(log.recordings, progress, engine=engine, shelf=shelf, keeps_pairs=False)
+    resumed = [f"Resumed: {shelf.found} step(s) of matching were kept from a run that did not finish."]
+    return Run(log, linker, matches, [*log.notes, *linker.catalogue.notes, *(resumed if shelf.found else [])])

@@ -1,6 +1,6 @@
 """The works to link to, with their search index."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Protocol
@@ -11,15 +11,10 @@ import polars as pl
 from musiclink.blocking import Blocker
 from musiclink.blocking.bm25 import Bm25
 from musiclink.errors import InputError
-from musiclink.folders import FolderFormat
 from musiclink.formats import ReadOptions, WorkTable, read_catalogue
-from musiclink.identifiers import isrcs, iswcs
+from musiclink.index import INDEX
+from musiclink.index.identifiers import ISRC, ISWC, NO_CODES, IdentifierTables
 from musiclink.normalize import Normalizer
-from musiclink.stored_works import StoredWorks
-
-INDEX = FolderFormat("index", 1)
-IDENTIFIERS_FILE = "identifiers.parquet"
-ISWC, ISRC, OWN_IDS = "ISWC", "ISRC", "catalogue"
 
 
 class Works(Protocol):
@@ -42,26 +37,6 @@ class Identifiers(Protocol):
 
 
 @dataclass(frozen=True)
-class IdentifierTables:
-    # Lazy, as few logs ask.
-    tables: Mapping[str, pl.LazyFrame]
-
-    @classmethod
-    def of(cls, works: pl.DataFrame, other_ids: pl.DataFrame | None) -> "IdentifierTables":
-        return cls(_identifiers(works, other_ids))
-
-    @property
-    def kinds(self) -> Sequence[str]:
-        return list(self.tables)
-
-    def find(self, kind: str, codes: pl.Series) -> pl.DataFrame:
-        return self.tables[kind].filter(pl.col("code").is_in(codes.implode())).collect()
-
-    def table(self, kind: str) -> pl.DataFrame:
-        return self.tables[kind].collect()
-
-
-@dataclass(frozen=True)
 class Catalogue:
     """Works are known by their row. Rows are in order of `work_id`, so that the file's own order changes no result."""
 
@@ -75,7 +50,7 @@ class Catalogue:
 
     @classmethod
     def open(cls, source: Any, options: ReadOptions | None = None, normalizer: Normalizer | None = None) -> "Catalogue":
-        """From a file, a frame, or a folder that `save` wrote."""
+        """From a file, a frame, a folder that `save` wrote, or the address of an index on a cluster."""
         if isinstance(source, Catalogue):
             return source._under(normalizer or source.normalizer, source.normalizer.fingerprint)
         normalizer = normalizer or Normalizer()
@@ -84,7 +59,10 @@ class Catalogue:
 
             return open_catalogue(source, normalizer)
         if is_indexed(source):
-            return cls._load(Path(source), normalizer)
+            from musiclink.index.storage import load
+
+            saved, indexed_with = load(Path(source), normalizer)
+            return saved._under(normalizer, indexed_with)
         table = source if isinstance(source, WorkTable) else read_catalogue(source, options or ReadOptions())
         return replace(cls.of(table.works, normalizer, table.other_ids), notes=table.notes)
 
@@ -99,6 +77,8 @@ class Catalogue:
 
     def rows(self, works: pl.Series | np.ndarray | None = None) -> pl.DataFrame:
         """Those works, or all of them."""
+        if works is None and isinstance(self.works, pl.DataFrame):
+            return self.works
         return self.works[np.arange(len(self)) if works is None else np.asarray(works)]
 
     def identified(self, kind: str, codes: pl.Series) -> pl.DataFrame:
@@ -107,26 +87,13 @@ class Catalogue:
             issuers = ", ".join(name for name in self.identifiers.kinds if name not in (ISWC, ISRC))
             raise InputError(f'The catalogue has no work numbers of "{kind}". It has those of: {issuers}.')
         if codes.is_empty():
-            return pl.DataFrame(schema={"code": pl.String, "work": pl.UInt32})
+            return NO_CODES
         return self.identifiers.find(kind, codes)
 
     def save(self, folder: str | Path) -> None:
-        assert isinstance(self.blocker, Bm25) and isinstance(self.identifiers, IdentifierTables)
-        facts = {"works": len(self), "rules": self.normalizer.fingerprint, "identifiers": self.identifiers.kinds}
-        with INDEX.writing(Path(folder), **facts) as draft:
-            StoredWorks.save(self.works if isinstance(self.works, pl.DataFrame) else self.rows(), draft)
-            self.blocker.save(draft)
-            tables = (table.with_columns(kind=pl.lit(kind)) for kind, table in self.identifiers.tables.items())
-            pl.concat(tables).sink_parquet(draft / IDENTIFIERS_FILE)
+        from musiclink.index.storage import save
 
-    @classmethod
-    def _load(cls, folder: Path, normalizer: Normalizer) -> "Catalogue":
-        manifest = INDEX.open(folder)
-        known = pl.scan_parquet(folder / IDENTIFIERS_FILE, glob=False)
-        identifiers = {kind: known.filter(kind=kind).drop("kind") for kind in manifest["identifiers"]}
-        return cls(StoredWorks(folder), Bm25.load(folder), normalizer, IdentifierTables(identifiers))._under(
-            normalizer, manifest["rules"]
-        )
+        save(self, Path(folder))
 
     def _under(self, normalizer: Normalizer, indexed_with: str) -> "Catalogue":
         if indexed_with == normalizer.fingerprint:
@@ -154,15 +121,3 @@ def in_order_of_id(works: pl.DataFrame) -> pl.DataFrame:
     return works[
         ids.str.pad_end(16, "\0").cast(pl.Binary).bin.reinterpret(dtype=pl.UInt128, endianness="big").arg_sort()
     ]
-
-
-def _identifiers(works: pl.DataFrame, other_ids: pl.DataFrame | None) -> dict[str, pl.LazyFrame]:
-    numbered = works.lazy().with_row_index("work")
-    tables = {
-        kind: numbered.drop_nulls(column).select(code=codes(pl.col(column)), work="work").explode("code").drop_nulls()
-        for kind, column, codes in ((ISWC, "iswc", iswcs), (ISRC, "isrcs", isrcs))
-    }
-    tables[OWN_IDS] = numbered.select(code="work_id", work="work")
-    for (issuer,), ids in () if other_ids is None else other_ids.group_by("issuer", maintain_order=True):
-        tables.setdefault(str(issuer), ids.lazy().join(numbered, on="work_id").select(code="other_id", work="work"))
-    return tables

@@ -3,8 +3,9 @@
 import numpy as np
 import polars as pl
 
-from musiclink.catalogue import ISWC, OWN_IDS, Catalogue
+from musiclink.catalogue import Catalogue
 from musiclink.identifiers import iswcs
+from musiclink.index.identifiers import ISWC, OWN_IDS
 from musiclink.linker import Linker
 from musiclink.matching.context import named
 from musiclink.matching.name_features import SAME_PERSON

@@ -45,6 +45,12 @@ def test_a_pandas_frame_comes_back_as_pandas_with_its_index(examples, links):
     assert found["match_status"].tolist() == links["match_status"].to_list()
 
 
+def test_a_frame_comes_back_without_its_total_row(catalogue):
+    log = {"title": ["Home", "Copper Moon", "Total"], "artist": ["Volna", "Volna", None], "amount": [1, 2, 3]}
+    assert musiclink.link(pl.DataFrame(log), catalogue)["amount"].to_list() == [1, 2]
+    assert musiclink.link(pd.DataFrame(log, index=[7, 8, 9]), catalogue).index.tolist() == [7, 8]
+
+
 def test_no_order_repeat_or_batch_size_changes_a_link(examples, monkeypatch):
     rng = random.Random(0)
     works = pl.read_csv(examples / "catalogue.csv", infer_schema=False)

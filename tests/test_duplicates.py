@@ -1,8 +1,8 @@
 import polars as pl
 
-from musiclink.api import Settings, open_linker
 from musiclink.duplicates import find_duplicates
 from musiclink.formats import read_table
+from musiclink.opening import Settings, open_linker
 
 CATALOGUE = """work_id,iswc,title,writers,performers
 A1,,Salt Road Lullaby,Odile Farrant|Dario Quintero,

@@ -6,7 +6,7 @@ import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import polars as pl
 import xxhash
@@ -29,11 +29,12 @@ class Shelf(Protocol):
 class FolderShelf:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
+        self.found = 0
 
     def __setitem__(self, name: str, tables: Tables) -> None:
         data = packed(tables)
         with as_input_error(self.folder):
-            self.folder.mkdir(mode=0o700, exist_ok=True)
+            self.folder.mkdir(parents=True, exist_ok=True)
             with (self.folder / name).open("wb") as file:
                 file.writelines([xxhash.xxh3_64_digest(data), data])
 
@@ -43,7 +44,9 @@ class FolderShelf:
         return unpacked(data)
 
     def __contains__(self, name: str) -> bool:
-        return self._read(name) is not None
+        is_there = self._read(name) is not None
+        self.found += is_there
+        return is_there
 
     def _read(self, name: str) -> bytes | None:
         """None also for a file that a kill or a power cut left half written."""
@@ -55,23 +58,28 @@ class FolderShelf:
         return data if xxhash.xxh3_64_digest(data) == checksum else None
 
 
+class WorkFolder(NamedTuple):
+    scratch: Path  # for this run alone
+    matched: Path  # outlasts a run that fails, if there is an output to resume
+
+
 @contextmanager
-def work_folder(output: str | Path) -> Iterator[Path]:
-    """A folder beside the output. `matched` in it outlasts a run that fails; `scratch` is for this run alone."""
-    if is_stream(output):
-        folder = Path(tempfile.mkdtemp(prefix="musiclink-"))
-    else:
-        folder = Path(output).resolve().with_name(f".{Path(output).name}.musiclink")
-    with as_input_error(folder):
-        shutil.rmtree(folder / "scratch", ignore_errors=True)
-        folder.mkdir(mode=0o700, exist_ok=True)
-        (folder / "scratch").mkdir()
-    resumable = not is_stream(output)
+def work_folder(output: str | Path | None = None) -> Iterator[WorkFolder]:
+    """Beside the output, or among the temporary files. Only its owner may read it."""
+    beside = None if output is None or is_stream(output) else Path(output).resolve()
+    root = beside.with_name(f".{beside.name}.musiclink") if beside else Path(tempfile.mkdtemp(prefix="musiclink-"))
+    folder = WorkFolder(root / "scratch", root / "matched")
+    with as_input_error(root):
+        shutil.rmtree(folder.scratch, ignore_errors=True)
+        root.mkdir(mode=0o700, exist_ok=True)
+        folder.scratch.mkdir()
+    is_done = False
     try:
         yield folder
-        resumable = False
+        is_done = True
     finally:
-        shutil.rmtree(folder / "scratch" if resumable and (folder / "matched").exists() else folder, ignore_errors=True)
+        resumable = beside and not is_done and folder.matched.exists()
+        shutil.rmtree(folder.scratch if resumable else root, ignore_errors=True)
 
 
 def packed(tables: Tables) -> bytes:

@@ -1,22 +1,23 @@
 """The embedded blocker: BM25 over the works' titles and names."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 
-from musiclink.blocking.postings import Postings, Terms, build_postings, terms_of
-from musiclink.blocking.search import search
+from musiclink.blocking.postings import Postings, Terms, build_postings, holders, holding, terms_of
+from musiclink.blocking.search import Queries, search, weighed
 from musiclink.blocking.typos import with_neighbours
 from musiclink.compiled import in_parallel
-from musiclink.hashing import find_slots
 from musiclink.normalize import CleanRecordings, Normalizer
 from musiclink.normalize.names import ALIAS, LISTED, NAMED_IN_TITLE, UNSPLIT
 from musiclink.normalize.titles import CLEAN, CUT, FRAGMENT, MAIN, PIECE, RAW, SUBTITLE
 
 WORKS_PER_BATCH = 100_000
 QUERIES_PER_BATCH = 2000
+OWN_ROWS = np.empty(0, np.int32)
 
 # A whole title weighs more than its words, and names less: a writer's other songs must not crowd out the title.
 TITLE_WORDS = {CLEAN: 1.0, RAW: 0.3}
@@ -54,32 +55,39 @@ class Bm25:
         fields = list(zip(*batches, strict=True))
         return cls(*in_parallel(lambda field, _: build_postings(fields[field]), len(fields), 1))
 
+    def __len__(self) -> int:
+        return len(self.titles.work_starts) - 1
+
     def candidates(self, recordings: CleanRecordings, top: int) -> pl.DataFrame:
         title_terms, name_terms = query_terms(recordings)
         title_terms = with_neighbours(title_terms, recordings.titles, self.titles.table, NEAR_TITLE)
+        return self.best(self.queries(title_terms, name_terms), top)
+
+    def queries(self, title_terms: Terms, name_terms: Terms) -> list[Queries]:
+        return [
+            weighed(terms, holders(field, terms.hashes), len(self), len(field.terms))
+            for field, terms in ((self.titles, title_terms), (self.names, name_terms))
+        ]
+
+    def best(self, queries: Sequence[Queries], top: int, rows: np.ndarray = OWN_ROWS) -> pl.DataFrame:
+        """As `candidates`, from the queries for titles and for names."""
         found = in_parallel(
-            lambda start, stop: search(self.titles, self.names, title_terms, name_terms, start, stop, top),
-            len(title_terms.starts) - 1,
+            lambda start, stop: search(self.titles, self.names, *queries, rows, start, stop, top),
+            len(queries[0].terms.starts) - 1,
             QUERIES_PER_BATCH,
         )
         works, scores = (np.concatenate(arrays) for arrays in zip(*found, strict=True))
-        rows, ranks = np.nonzero(works >= 0)
+        asked, ranks = np.nonzero(works >= 0)
         return pl.DataFrame(
-            {"recording": rows, "work": works[rows, ranks], "bm25": scores[rows, ranks]},
+            {"recording": asked, "work": works[asked, ranks], "bm25": scores[asked, ranks]},
             schema={"recording": pl.UInt32, "work": pl.UInt32, "bm25": pl.Float32},
         )
 
     def works_titled(self, keys: np.ndarray) -> np.ndarray:
-        slots = find_slots(self.titles.table, keys)
-        return self.titles.term_starts[slots + 1] - self.titles.term_starts[slots]
+        return holders(self.titles, keys)
 
     def works_naming(self, keys: np.ndarray, most: int) -> np.ndarray:
-        slots = find_slots(self.names.table, keys)
-        starts = self.names.term_starts[slots].astype(np.int64)
-        counts = np.minimum(self.names.term_starts[slots + 1] - starts, most)
-        return np.unique(
-            self.names.works[np.repeat(starts + counts - np.cumsum(counts), counts) + np.arange(counts.sum())]
-        )
+        return np.unique(holding(self.names, keys, most)[1])
 
     def save(self, folder: Path) -> None:
         for field in ("titles", "names"):

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from musiclink.compiled import kernel
-from musiclink.hashing import build_table
+from musiclink.hashing import build_table, find_slots
 from musiclink.normalize.phrases import LAST_KIND, Phrases
 
 
@@ -44,6 +44,20 @@ def build_postings(batches: Sequence[Terms]) -> Postings:
     table, terms = build_table(np.concatenate([batch.hashes for batch in batches]))
     term_starts, works = _invert(terms, work_starts, len(table))
     return Postings(table, term_starts, works, work_starts, terms)
+
+
+def holders(field: Postings, keys: np.ndarray) -> np.ndarray:
+    """How many works hold each term."""
+    slots = find_slots(field.table, keys)
+    return field.term_starts[slots + 1] - field.term_starts[slots]
+
+
+def holding(field: Postings, keys: np.ndarray, most: int | np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Pairs of a place in `keys` and a work that holds that term: the first `most` works of each."""
+    starts = field.term_starts[find_slots(field.table, keys)].astype(np.int64)
+    counts = np.minimum(holders(field, keys), most).astype(np.int64)
+    places = np.repeat(starts + counts - np.cumsum(counts), counts) + np.arange(counts.sum())
+    return np.repeat(np.arange(len(keys)), counts), field.works[places]
 
 
 @kernel

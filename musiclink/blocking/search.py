@@ -3,6 +3,8 @@
 Rare terms propose works; common ones, whose postings would take most of the time, only score a shortlist.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from musiclink.blocking.postings import Postings, Terms
@@ -29,11 +31,33 @@ def saturation(length: int, mean_length: float) -> float:
     return (K1 + 1) / (1 + K1 * (1 - B + B * length / mean_length))
 
 
+class Queries(NamedTuple):
+    """For one field: terms whose weights include their IDF, and how many terms a work has on average."""
+
+    terms: Terms
+    mean_length: float
+
+
+def weighed(terms: Terms, holders: np.ndarray, works: int, term_count: int) -> Queries:
+    weights = terms.weights * idf.py_func(np.maximum(holders, 1), works)
+    return Queries(terms._replace(weights=weights.astype(np.float32)), term_count / max(works, 1))
+
+
 @kernel
 def search(
-    titles: Postings, names: Postings, title_terms: Terms, name_terms: Terms, start: int, stop: int, top: int
+    titles: Postings,
+    names: Postings,
+    by_title: Queries,
+    by_name: Queries,
+    rows: np.ndarray,
+    start: int,
+    stop: int,
+    top: int,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """For queries `start` to `stop`: works, best first and padded with -1, and their scores."""
+    """For queries `start` to `stop`: works, best first and padded with -1, and their scores.
+
+    Unless `rows` is empty, it gives the works their numbers, and -1 to those that are to be passed over.
+    """
     work_count = len(titles.work_starts) - 1
     best = np.full((stop - start, top), -1, np.int32)
     best_scores = np.zeros((stop - start, top), np.float32)
@@ -45,10 +69,10 @@ def search(
     maybe_wanted = np.zeros(FILTER_SIZE, np.bool_)
 
     for query in range(start, stop):
-        in_title = _look_up(titles, title_terms, query, slots, weights, holders, is_key, 0)
+        in_title = _look_up(titles, by_title.terms, query, slots, weights, holders, is_key, 0)
         if in_title == 0:
             continue
-        count = _look_up(names, name_terms, query, slots, weights, holders, is_key, in_title)
+        count = _look_up(names, by_name.terms, query, slots, weights, holders, is_key, in_title)
         for term in range(count):
             maybe_wanted[slots[term] % FILTER_SIZE] = True
 
@@ -80,10 +104,11 @@ def search(
             work = touched[at] if at < same_title else shortlist[at - same_title]
             if work < 0:
                 break
-            score = _score(titles, work, slots, weights, 0, in_title, maybe_wanted)
-            if score > 0:
-                score += _score(names, work, slots, weights, in_title, count, maybe_wanted)
-                _offer(best[query - start], best_scores[query - start], work, np.float32(score))
+            row = rows[work] if len(rows) else work
+            score = _score(titles, by_title.mean_length, work, slots, weights, 0, in_title, maybe_wanted)
+            if score > 0 and row >= 0:
+                score += _score(names, by_name.mean_length, work, slots, weights, in_title, count, maybe_wanted)
+                _offer(best[query - start], best_scores[query - start], row, np.float32(score))
         for term in range(count):
             maybe_wanted[slots[term] % FILTER_SIZE] = False
     return best, best_scores
@@ -107,7 +132,7 @@ def _look_up(
         held_by = np.int64(field.term_starts[slot + 1]) - np.int64(field.term_starts[slot])
         if held_by:
             slots[count], holders[count], is_key[count] = slot, held_by, terms.is_key[term]
-            weights[count] = terms.weights[term] * idf(held_by, len(field.work_starts) - 1)
+            weights[count] = terms.weights[term]
             count += 1
     return count
 
@@ -124,7 +149,14 @@ def _propose(field: Postings, slot: int, weight: float, partial: np.ndarray, tou
 
 @lean_kernel
 def _score(
-    field: Postings, work: int, slots: np.ndarray, weights: np.ndarray, first: int, stop: int, maybe_wanted: np.ndarray
+    field: Postings,
+    mean_length: float,
+    work: int,
+    slots: np.ndarray,
+    weights: np.ndarray,
+    first: int,
+    stop: int,
+    maybe_wanted: np.ndarray,
 ) -> float:
     start, end = np.int64(field.work_starts[work]), np.int64(field.work_starts[work + 1])
     total = 0.0
@@ -133,7 +165,7 @@ def _score(
             for term in range(first, stop):
                 if slots[term] == field.terms[at]:
                     total += weights[term]
-    return total * saturation(end - start, len(field.terms) / (len(field.work_starts) - 1)) if total else 0.0
+    return total * saturation(end - start, mean_length) if total else 0.0
 
 
 @lean_kernel

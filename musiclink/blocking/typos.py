@@ -10,6 +10,8 @@ from musiclink.normalize.phrases import KEY_SEED, Phrases
 SHORTEST, LONGEST = 4, 40
 MOST_WORDS = 2
 MOST_NEIGHBOURS = 8
+# A letter put in, a letter replaced, two letters swapped, a letter left out.
+EDITS_PER_PLACE = 26 + 26 + 1 + 1
 
 
 @kernel
@@ -18,43 +20,60 @@ def with_neighbours(terms: Terms, titles: Phrases, table: np.ndarray, weight: fl
     most = len(terms.hashes) + MOST_NEIGHBOURS * len(terms.starts)
     starts, hashes = np.zeros_like(terms.starts), np.empty(most, np.uint64)
     weights, is_key = np.full(most, weight, np.float32), np.ones(most, np.bool_)
+    edits = np.empty(EDITS_PER_PLACE * (LONGEST + 1), np.uint64)
     count = 0
     for row in range(len(starts) - 1):
         for term in range(terms.starts[row], terms.starts[row + 1]):
             hashes[count], weights[count], is_key[count] = terms.hashes[term], terms.weights[term], terms.is_key[term]
             count += 1
-        form = titles.row_starts[row]
-        if form < titles.row_starts[row + 1] and table[slot_of(table, titles.keys[form])] == EMPTY:
-            first, stop = titles.phrase_starts[form], titles.phrase_starts[form + 1]
-            letters = titles.letters[titles.word_starts[first] : titles.word_starts[stop]]
-            if stop - first <= MOST_WORDS and SHORTEST <= len(letters) <= LONGEST:
-                count += _neighbours(letters, table, hashes[count : count + MOST_NEIGHBOURS])
+        count += _keep(edits[: _edits(titles, row, table, edits)], table, hashes[count : count + MOST_NEIGHBOURS])
         starts[row + 1] = count
     return Terms(starts, hashes[:count], weights[:count], is_key[:count])
 
 
+@kernel
+def edited_keys(titles: Phrases, table: np.ndarray) -> np.ndarray:
+    """Every key that `with_neighbours` would look for, for a caller whose table holds only what it has asked about."""
+    rows = len(titles.row_starts) - 1
+    keys, count = np.empty(EDITS_PER_PLACE * (LONGEST + 1) * rows, np.uint64), 0
+    for row in range(rows):
+        count += _edits(titles, row, table, keys[count:])
+    return keys[:count].copy()
+
+
 @lean_kernel
-def _neighbours(letters: np.ndarray, table: np.ndarray, found: np.ndarray) -> int:
-    count, before, end = 0, KEY_SEED, len(letters)
-    for at in range(end + 1):
+def _edits(titles: Phrases, row: int, table: np.ndarray, keys: np.ndarray) -> int:
+    form = titles.row_starts[row]
+    if form == titles.row_starts[row + 1] or table[slot_of(table, titles.keys[form])] != EMPTY:
+        return 0
+    first, stop = titles.phrase_starts[form], titles.phrase_starts[form + 1]
+    letters, start, end = titles.letters, titles.word_starts[first], titles.word_starts[stop]
+    if stop - first > MOST_WORDS or not SHORTEST <= end - start <= LONGEST:
+        return 0
+    count, before = 0, KEY_SEED
+    for at in range(start, end + 1):
         for letter in range(ord("a"), ord("z") + 1):
-            count = _keep(hash_letters(extend(before, letter), letters, at, end), table, found, count)
-            count = _keep(hash_letters(extend(before, letter), letters, at + 1, end), table, found, count)
+            keys[count] = hash_letters(extend(before, letter), letters, at, end)
+            keys[count + 1] = hash_letters(extend(before, letter), letters, at + 1, end)
+            count += 2
         if at + 1 < end:
-            swapped = extend(extend(before, letters[at + 1]), letters[at])
-            count = _keep(hash_letters(swapped, letters, at + 2, end), table, found, count)
+            keys[count] = hash_letters(extend(extend(before, letters[at + 1]), letters[at]), letters, at + 2, end)
+            count += 1
         if at < end:
-            count = _keep(hash_letters(before, letters, at + 1, end), table, found, count)
+            keys[count] = hash_letters(before, letters, at + 1, end)
+            count += 1
             before = extend(before, letters[at])
     return count
 
 
 @lean_kernel
-def _keep(key: np.uint64, table: np.ndarray, found: np.ndarray, count: int) -> int:
-    if count == len(found) or table[slot_of(table, key)] == EMPTY:
-        return count
-    for earlier in range(count):
-        if found[earlier] == key:
-            return count
-    found[count] = key
-    return count + 1
+def _keep(keys: np.ndarray, table: np.ndarray, found: np.ndarray) -> int:
+    count = 0
+    for key in keys:
+        is_new = count < len(found) and table[slot_of(table, key)] != EMPTY
+        for earlier in range(count):
+            is_new &= found[earlier] != key
+        if is_new:
+            found[count] = key
+            count += 1
+    return count

@@ -11,7 +11,7 @@ from musiclink.cli.settings import catalogue_options, rules_option
 from musiclink.records import REVIEW, UNMATCHED
 
 if TYPE_CHECKING:
-    from musiclink.api import Settings
+    from musiclink.opening import Settings
     from musiclink.review.works import WorkFinder
 
 SHOWN_FAULTS = 20
@@ -124,8 +124,8 @@ def undo(store: str, numbers: list[range], reviewer: str) -> None:
 
 
 def _finder(catalogue: str, settings: "Settings") -> "WorkFinder":
-    from musiclink.api import open_linker
     from musiclink.cli.display import progress_bars
+    from musiclink.opening import open_linker
     from musiclink.review.works import WorkFinder
 
     with progress_bars() as progress:

@@ -7,7 +7,7 @@ import click
 from musiclink.cli.settings import matching_options
 
 if TYPE_CHECKING:
-    from musiclink.api import Settings
+    from musiclink.opening import Settings
 
 SHOWN_GROUPS = 50
 
@@ -18,10 +18,10 @@ SHOWN_GROUPS = 50
 @matching_options
 def duplicates(catalogue: str, output: str | None, settings: "Settings") -> None:
     """List the works that the CATALOGUE seems to have registered more than once."""
-    from musiclink.api import open_linker
     from musiclink.cli.display import console, progress_bars, table
     from musiclink.duplicates import find_duplicates
     from musiclink.formats import check_output, write_table
+    from musiclink.opening import open_linker
 
     if output:
         check_output(output, [catalogue, settings.aliases, settings.decisions])

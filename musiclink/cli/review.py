@@ -10,7 +10,7 @@ import click
 from musiclink.cli.settings import catalogue_options
 
 if TYPE_CHECKING:
-    from musiclink.api import Settings
+    from musiclink.opening import Settings
 
 reviewer_option = click.option(
     "--reviewer", default=getpass.getuser, metavar="NAME", help="Who is deciding.  [default: your login name]"
@@ -50,9 +50,9 @@ def review(
     """Review the LINKS that were made to a CATALOGUE, in a web page served to this machine alone."""
     from dataclasses import replace
 
-    from musiclink.api import open_linker
     from musiclink.cli.display import progress_bars
     from musiclink.formats import read_links
+    from musiclink.opening import open_linker
     from musiclink.review.desk import Desk, Terms
     from musiclink.review.server import ReviewServer
     from musiclink.review.store import DecisionStore

@@ -56,7 +56,7 @@ def catalogue_options(command: Command) -> Command:
 def _with_settings(command: Command, options: Sequence[Callable[[Command], Command]]) -> Command:
     @functools.wraps(command)
     def with_settings(*arguments: Any, **given: Any) -> Any:
-        from musiclink.api import Settings
+        from musiclink.opening import Settings
 
         chosen = {field.name: value for field in fields(Settings) if (value := given.pop(field.name, None)) is not None}
         return command(*arguments, settings=Settings(**chosen), **given)

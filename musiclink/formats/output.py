@@ -15,7 +15,7 @@ import polars as pl
 from musiclink.errors import InputError
 from musiclink.formats import formulas
 from musiclink.formats.columns import usage_candidates
-from musiclink.formats.workbooks import write_workbook
+from musiclink.formats.workbooks import EXCEL_ROWS, write_workbook
 
 # A name without an ending, such as /dev/null, gets CSV too.
 _SEPARATORS = {".csv": ",", ".txt": ",", "": ",", ".tsv": "\t"}
@@ -26,6 +26,11 @@ def check_output(path: str | Path, inputs: Iterable[object] = ()) -> None:
     if path != "-":
         check_writable(path, inputs)
         _table_ending(Path(path))
+
+
+def check_room(path: str | Path, rows: int) -> None:
+    if Path(path).suffix.lower() == ".xlsx" and rows >= EXCEL_ROWS:
+        raise InputError(f"{path}: a sheet holds {EXCEL_ROWS:,} rows, which is too few. Write CSV or Parquet.")
 
 
 def check_writable(path: str | Path, inputs: Iterable[object] = ()) -> None:

@@ -2,8 +2,9 @@
 
 import polars as pl
 
-from musiclink.catalogue import ISRC, ISWC, Catalogue
+from musiclink.catalogue import Catalogue
 from musiclink.identifiers import isrcs, iswcs
+from musiclink.index.identifiers import ISRC, ISWC
 from musiclink.matching.decision import FLOOR
 from musiclink.matching.reasons import LIKE_TITLES, writers_differ
 from musiclink.matching.verdicts import numbers_differ, probability

@@ -42,6 +42,7 @@ class Normalizer:
         self.fingerprint = hashlib.sha256(json.dumps([REVISION, rules]).encode()).hexdigest()
         self.titles = TitleReader(rules)
         self.names = NameReader(rules)
+        self.alias_table = aliases
         self.aliases = None if aliases is None else Aliases(aliases, self.names)
 
     def recordings(self, recordings: pl.DataFrame) -> CleanRecordings:

@@ -8,6 +8,7 @@ import polars as pl
 
 from musiclink.duplicates import find_duplicates
 from musiclink.errors import InputError
+from musiclink.formats import UsageLog
 from musiclink.formats.amounts import AMOUNT
 from musiclink.formats.table import NO_TEXT
 from musiclink.records import LIST_SEPARATOR, RECORDING_COLUMNS, REVIEW
@@ -18,19 +19,27 @@ from musiclink.reports.tally import MatchTally
 from musiclink.resources import shipped
 
 if TYPE_CHECKING:
-    from musiclink.api import Run, Settings
+    from musiclink.api import Run
+    from musiclink.opening import Settings
+
+_FIGURES = {"amount": UsageLog.amounts, "plays": UsageLog.plays}
 
 
 def write_link_report(run: "Run", settings: "Settings", inputs: list[Any], path: str | Path) -> None:
     """`inputs` are the usage logs and then the catalogue. The model and any other files are found in `settings`."""
-    log, notes = run.log, [*run.log.notes, *run.linker.catalogue.notes]
-    amounts, plays = _if_readable(log.amounts, notes), _if_readable(log.plays, notes)
-    lines = log.fields.select(RECORDING_COLUMNS).hstack(run.matches)
-    lines = lines.with_columns(
-        source=log.fields.get_column("source", default=NO_TEXT), currency=log.currencies(), amount=amounts, plays=plays
-    )
-    tally = MatchTally("plays")
-    tally.add(lines)
+    notes, tally = list(run.notes), MatchTally("plays")
+    # A column is read in all pieces or in none.
+    figures = {name: read for name, read in _FIGURES.items() if _is_readable(read, run, notes)}
+    filled: set[str] = set()
+    for log, matches in run.pieces():
+        lines = log.fields.select(RECORDING_COLUMNS).hstack(matches)
+        lines = lines.with_columns(
+            source=log.fields.get_column("source", default=NO_TEXT),
+            currency=log.currencies(),
+            **{name: figures[name](log) if name in figures else pl.lit(None, AMOUNT) for name in _FIGURES},
+        )
+        tally.add(lines)
+        filled |= {name for name in figures if lines[name].count()}
     write_page(
         "link.html",
         path,
@@ -39,23 +48,25 @@ def write_link_report(run: "Run", settings: "Settings", inputs: list[Any], path:
         inputs=_inputs(inputs, settings),
         settings=stated(settings),
         notes=notes,
-        **match_sections(tally, has_money=lines["amount"].count() > 0, has_plays=lines["plays"].count() > 0),
+        **match_sections(tally, has_money="amount" in filled, has_plays="plays" in filled),
     )
 
 
-def _if_readable(read: Callable[[], pl.Series], notes: list[str]) -> pl.Series | pl.Expr:
+def _is_readable(read: Callable[[UsageLog], pl.Series], run: "Run", notes: list[str]) -> bool:
     """Linking reads no figures, so a bad one must not cost the user the report."""
     try:
-        return read()
+        for log in run.log:
+            read(log)
     except InputError as error:
         notes.append(f"A column is left out of this report. {error}")
-        return pl.lit(None, AMOUNT)
+        return False
+    return True
 
 
 def _duplicates(run: "Run") -> Listing:
     """Only among the works that this log was linked to or offered, so that the cost follows the log."""
     used = pl.when(match_status=REVIEW).then("match_candidates").otherwise("match_work_id")
-    works = run.matches.select(used.unique().str.split(LIST_SEPARATOR).explode()).to_series()
+    works = run.matches.recordings.select(used.unique().str.split(LIST_SEPARATOR).explode()).to_series()
     groups = find_duplicates(run.linker, works).partition_by("group", maintain_order=True)
     return Listing([{"works": group.head(LISTED).to_dicts()} for group in groups[:LISTED]], len(groups))
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import polars as pl
 
-from musiclink.catalogue import Catalogue
+from musiclink.catalogue import Catalogue, is_on_cluster
 from musiclink.errors import InputError
 from musiclink.formats.typed import read_frame
 
@@ -24,6 +24,8 @@ class Input:
 
 
 def checksummed(role: str, source: Any) -> Input:
+    if is_on_cluster(source):
+        return Input(role, source, f"none: the index {Catalogue.open(source).version}")
     if not isinstance(source, str | os.PathLike):
         rows: pl.DataFrame = source.rows() if isinstance(source, Catalogue) else read_frame(source).rows
         digest = hashlib.sha256(",".join(rows.columns).encode() + b"\n")

@@ -7,8 +7,8 @@ from typing import Any
 
 import polars as pl
 
-from musiclink.catalogue import ISRC, ISWC
 from musiclink.identifiers import isrcs, iswcs
+from musiclink.index.identifiers import ISRC, ISWC
 from musiclink.linker import Linker
 from musiclink.matching.medleys import with_parts
 from musiclink.matching.reasons import LIKE_TITLES, evidence_in_words

@@ -6,7 +6,8 @@ from typing import NamedTuple
 import polars as pl
 
 from musiclink.blocking import CANDIDATES
-from musiclink.catalogue import OWN_IDS, Catalogue
+from musiclink.catalogue import Catalogue
+from musiclink.index.identifiers import OWN_IDS
 from musiclink.matching.medleys import with_parts
 from musiclink.normalize import Normalizer
 from musiclink.records import TEXT_COLUMNS

@@ -7,9 +7,10 @@ from typing import Any
 import polars as pl
 
 from musiclink import identifiers
-from musiclink.catalogue import ISRC, ISWC, OWN_IDS, Catalogue, is_indexed
+from musiclink.catalogue import Catalogue, is_indexed
 from musiclink.errors import InputError
 from musiclink.formats import read_catalogue
+from musiclink.index.identifiers import ISRC, ISWC, OWN_IDS
 from musiclink.records import LIST_SEPARATOR
 from musiclink.royalties.terms import Terms
 

@@ -5,8 +5,6 @@ from html.parser import HTMLParser
 import pytest
 
 import musiclink
-from musiclink.api import Settings, run_link
-from musiclink.reports import write_link_report
 
 SCRIPT = "<script>alert(1)</script><img src=//x.example>"
 CATALOGUE = """work_id,iswc,title,writers,isrcs
@@ -45,8 +43,8 @@ class Page(HTMLParser):
 @pytest.fixture
 def link_report(saved, tmp_path):
     def report(log):
-        inputs, settings = [saved(log, "log.csv"), saved(CATALOGUE, "catalogue.csv")], Settings(precision=0.98)
-        write_link_report(run_link(*inputs, settings), settings, inputs, tmp_path / "report.html")
+        inputs = [saved(log, "log.csv"), saved(CATALOGUE, "catalogue.csv")]
+        musiclink.link_to_file(*inputs, tmp_path / "links.csv", report=tmp_path / "report.html", precision=0.98)
         return Page(tmp_path / "report.html")
 
     return report

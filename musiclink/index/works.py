@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from musiclink.compiled import kernel
+from musiclink.compiled import in_parallel, kernel
 from musiclink.records import WORK_COLUMNS
 
 # ASCII's unit and record separators.
@@ -33,10 +33,37 @@ class StoredWorks:
         return len(self.starts) - 1
 
     def __getitem__(self, rows: np.ndarray) -> pl.DataFrame:
+        # In batches, since one text can hold only 4 GB.
+        batches = in_parallel(lambda start, stop: self._read(rows[start:stop]), len(rows), ROWS_PER_BATCH)
+        return pl.concat(batches)
+
+    def _read(self, rows: np.ndarray) -> pl.DataFrame:
         text = _gather(self.text, self.starts, rows.astype(np.int64)).tobytes().decode()
         lines = pl.Series([text]).str.split(ROW_END).explode().head(len(rows))
         cells = lines.str.splitn(CELL_END, len(WORK_COLUMNS)).struct.rename_fields(WORK_COLUMNS).struct.unnest()
         return cells.select(pl.when(pl.all() != "").then(pl.all()))
+
+
+class ChangedWorks:
+    """The first works, less those `gone`, with the `added` ones in their `places`: all still in order of id."""
+
+    def __init__(self, first: StoredWorks, gone: np.ndarray, added: pl.DataFrame, places: np.ndarray) -> None:
+        self.first, self.added = first, added
+        self.added_rows = (places - np.searchsorted(gone, places) + np.arange(len(added))).astype(np.int32)
+        kept = np.delete(np.arange(len(first), dtype=np.int32), gone)
+        # For each row: its row among the first works or, counting down from -1, among the added ones.
+        self._sources = np.insert(kept, self.added_rows - np.arange(len(added)), ~np.arange(len(added)))
+        self.first_rows = np.full(len(first), -1, np.int32)
+        self.first_rows[kept] = np.flatnonzero(self._sources >= 0)
+
+    def __len__(self) -> int:
+        return len(self._sources)
+
+    def __getitem__(self, rows: np.ndarray) -> pl.DataFrame:
+        sources = self._sources[rows]
+        is_added = sources < 0
+        both = pl.concat([self.first[sources[~is_added]], self.added[~sources[is_added]]])
+        return both[np.where(is_added, (~is_added).sum() + is_added.cumsum(), (~is_added).cumsum()) - 1]
 
 
 @kernel
