@@ -10,7 +10,7 @@ Weights = dict[str, float]
 # A transformer's scores level off at about these log-odds, so what lies beyond gets a slope of its own.
 PLATEAU = 4.0
 # Which way each of these may move a pair's odds, so that a higher score never means a less likely pair.
-STANDING = {"alone": 1, "beyond_plateau": 1, "lead": 1, "rival": -1}
+STANDING = {"alone": 1, "beyond_plateau": 1, "lead": 1, "rival_score": -1}
 
 
 def calibrated(weights: Mapping[str, float]) -> pl.Expr:
@@ -54,7 +54,7 @@ def with_standing(pairs: pl.DataFrame) -> pl.DataFrame:
     first, second = own.max().over("recording"), own.sort(descending=True).get(1, null_on_oob=True).over("recording")
     rival = pl.when(own == first).then(second).otherwise(first).fill_null(-np.inf)
     return pairs.with_columns(
-        beyond_plateau=(own - PLATEAU).clip(0), lead=(own - rival).clip(-PLATEAU, PLATEAU), rival=rival.clip(0)
+        beyond_plateau=(own - PLATEAU).clip(0), lead=(own - rival).clip(-PLATEAU, PLATEAU), rival_score=rival.clip(0)
     )
 
 

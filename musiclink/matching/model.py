@@ -14,7 +14,7 @@ from musiclink.resources import shipped
 
 MODEL = FolderFormat("model", 1)
 RARITY_FILE, SCREEN_FILE, TREES_FILE = "rarity.npz", "screen.npz", "trees.npz"
-# For each way of scoring: `features`, `cascade` and `transformer`.
+# For each way of scoring: `features`, `cascade`, `transformer`, and `encoder` if there is one.
 Calibration = dict[str, Weights]
 
 

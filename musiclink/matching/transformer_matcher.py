@@ -21,8 +21,6 @@ class TransformerMatcher:
         return pairs
 
     def judge(self, survey: Survey, progress: Progress) -> pl.DataFrame:
-        reader = self.model.encoder or self.model.transformer
+        reader, way = (self.model.encoder, "encoder") if self.model.encoder else (self.model.transformer, "transformer")
         pairs = with_standing(survey.pairs.hstack(reader.read(survey.pairs, survey, progress)))
-        return pairs.with_columns(
-            log_odds=calibrated(self.model.calibration["transformer"]), method=pl.lit(BY_TRANSFORMER)
-        )
+        return pairs.with_columns(log_odds=calibrated(self.model.calibration[way]), method=pl.lit(BY_TRANSFORMER))

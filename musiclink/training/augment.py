@@ -68,7 +68,7 @@ class Augmenter:
         used = job.works["work_id"].is_in(recordings["answer"].implode()).to_numpy()
         draws = self.numbers.random(len(job.works))
         works = job.works.filter((draws < np.where(used, answers, others)) | (draws == draws.min()))
-        return _with_works(f"{job.name} resized", recordings, works)
+        return Job(f"{job.name} resized", recordings, job.works).with_works(works)
 
     def without_remakes(self, job: Job) -> Job:
         """Some catalogues abound in new works under a famous song's long title, and some have next to none."""
@@ -83,7 +83,7 @@ class Augmenter:
         )
         dropped = job.works["work_id"].is_in(namesakes["work_id"].implode()).to_numpy()
         works = job.works.filter(~dropped | (self.numbers.random(len(dropped)) < self.rng.uniform(0.1, 0.4)))
-        return _with_works(f"{job.name} without remakes", job.recordings, works)
+        return replace(job, name=f"{job.name} without remakes").with_works(works)
 
     def padded(self, job: Job, count: int) -> Job:
         """Adds made-up works, as a national catalogue holds many namesakes of every song."""
@@ -228,11 +228,6 @@ class Augmenter:
     def _draw(self, values: pl.Series, weights: pl.Series, count: int) -> pl.Series:
         shares = weights.cast(pl.Float64).to_numpy()
         return values.gather(self.numbers.choice(len(values), count, p=shares / shares.sum()))
-
-
-def _with_works(name: str, recordings: pl.DataFrame, works: pl.DataFrame) -> Job:
-    answer = pl.when(pl.col("answer").is_in(works["work_id"].implode())).then("answer")
-    return Job(name, recordings.with_columns(answer), works)
 
 
 def _changed(table: pl.DataFrame, change: Callable[[Row], Row]) -> pl.DataFrame:

@@ -50,6 +50,11 @@ class Job:
         given = recordings.get_column("split", default=parts["split"])
         return cls(name, recordings.with_columns(fold=parts["fold"], split=given.fill_null(parts["split"])), works)
 
+    def with_works(self, works: pl.DataFrame) -> "Job":
+        """A recording whose work is not among them has no answer."""
+        answer = pl.when(pl.col("answer").is_in(works["work_id"].implode())).then("answer")
+        return Job(self.name, self.recordings.with_columns(answer), works)
+
     def labelled(
         self, normalizer: Normalizer, rarity: Rarity, catalogue: Catalogue | None = None, progress: Progress = silent
     ) -> Survey:

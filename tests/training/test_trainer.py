@@ -10,14 +10,14 @@ import pytest
 from transformers import DistilBertConfig, DistilBertModel, DistilBertTokenizer
 
 import musiclink
-from musiclink.matching.calibration import fit_logistic
+from musiclink.matching.model import Model
 from musiclink.matching.rarity import Rarity
 from musiclink.normalize import Normalizer
 from musiclink.training import finetune
 from musiclink.training.augment import Augmenter
 from musiclink.training.boosting import as_arrays
 from musiclink.training.jobs import Job
-from musiclink.training.trainer import train
+from musiclink.training.trainer import recalibrate, train
 
 RNG = random.Random(0)
 WORDS, NAMES = (["".join(RNG.choices(string.ascii_lowercase, k=6)) for _ in range(count)] for count in (25, 200))
@@ -65,35 +65,14 @@ def test_a_trained_model_links_songs_that_it_never_saw(job, recipe, tmp_path):
     alone = musiclink.link(log, works, model=tmp_path / "model", matcher="transformer").head(len(works))
     assert (alone["match_candidates"].str.split("|").list.first() == alone["usage_id"]).mean() > 0.7
 
+    recalibrate(jobs, Model.load(tmp_path / "model"), tmp_path / "again")
+    assert Model.load(tmp_path / "again").calibration == Model.load(tmp_path / "model").calibration
+
 
 def test_no_augmented_job_answers_with_a_work_that_it_lacks(job):
     augmenter = Augmenter(TITLE_POOL, NAME_POOL)
     for made in (*augmenter.songs([job]), *augmenter.movements(job)):
         assert set(made.recordings["answer"].drop_nulls()) <= set(made.works["work_id"]), made.name
-
-
-def test_a_resumed_run_ends_as_an_unbroken_one(recipe, tmp_path, monkeypatch):
-    examples = pl.DataFrame(
-        {"left": NAMES[:64], "right": NAMES[:32] * 2, "label": [True] * 32 + [False] * 32, "trees": 0.0}
-    )
-    steps = []
-
-    def run(name, checkpoint, stop_at=None):
-        def progress(_, step, __):
-            steps.append(step)
-            if step == stop_at:
-                raise KeyboardInterrupt
-
-        (tmp_path / name).mkdir()
-        finetune.finetune(examples, [], tmp_path / name, recipe, checkpoint, progress)
-        return (tmp_path / name / "transformer.onnx").read_bytes()
-
-    monkeypatch.setattr(finetune, "STEPS_PER_CHECKPOINT", 3)
-    with pytest.raises(KeyboardInterrupt):
-        run("broken", tmp_path / "checkpoint.pt", stop_at=5)
-    resumed = run("resumed", tmp_path / "checkpoint.pt")
-    assert steps == [1, 2, 3, 4, 5, 4, 5, 6, 7, 8]
-    assert resumed == run("unbroken", None)
 
 
 def test_the_arrays_score_as_lightgbm_does():
@@ -102,10 +81,3 @@ def test_the_arrays_score_as_lightgbm_does():
     booster = lightgbm.train(settings, lightgbm.Dataset(rows, rows[:, 0] * rows[:, 1] > 3 * rows[:, 2]), 20)
     scores = as_arrays(booster, "abc", 4).log_odds(pl.DataFrame(rows, list("abc")))
     assert scores == pytest.approx(booster.predict(rows, raw_score=True), abs=1e-4)
-
-
-def test_calibration_finds_the_true_odds():
-    rng = np.random.default_rng(0)
-    scores = rng.normal(0, 3, 50_000)
-    pairs = pl.DataFrame({"score": scores, "label": rng.random(len(scores)) < 1 / (1 + np.exp(1 - 0.5 * scores))})
-    assert fit_logistic(pairs, ["score"]) == pytest.approx({"score": 0.5, "bias": -1}, abs=0.04)

@@ -1,0 +1,130 @@
+"""`musiclink train`: from labels to a model folder."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import polars as pl
+
+from musiclink.errors import InputError
+from musiclink.formats import UsageLog, read_usage
+from musiclink.formats.table import trimmed
+from musiclink.linker import Linker
+from musiclink.matching.context import with_context
+from musiclink.matching.matchers import is_alive
+from musiclink.matching.model import MODEL
+from musiclink.matching.survey import Survey
+from musiclink.opening import Settings, open_linker
+from musiclink.progress import Progress, silent
+from musiclink.records import TEXT_COLUMNS
+from musiclink.review.works import WorkFinder
+from musiclink.training.card import CARD_FILE, Training, model_card
+from musiclink.training.jobs import Job
+from musiclink.training.labels import (
+    Noted,
+    has_pairs,
+    labelled_pairs,
+    read_answers,
+    recordings_of_pairs,
+    recordings_of_truth,
+)
+from musiclink.training.refit import try_refit
+
+if TYPE_CHECKING:
+    from musiclink.training.encoders import EncoderRecipe
+    from musiclink.training.ner import EntityTagger
+
+# Of the log's recordings without labels, this many are enough to tell what the log is like.
+MOST_UNLABELLED = 100_000
+# Labels with a smaller share of recordings that have no work are taken for a list of past links.
+FEWEST_WITHOUT_WORK = 0.02
+HIDDEN_SHARES = (0.2, 0.8)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Extras:
+    """What is trained besides the cascade."""
+
+    encoder: "EncoderRecipe | None" = None
+    tagger: "EntityTagger | None" = None
+    checkpoint: Path | None = None
+    magellan: bool = False
+
+
+def train_model(
+    labels: str | Path,
+    catalogue: Any,
+    usage: Sequence[str | Path],
+    folder: Path,
+    settings: Settings,
+    extras: Extras,
+    progress: Progress = silent,
+) -> Training:
+    """`labels` is a labelled set, or a truth file for the `usage` logs. `settings.model` is the model to start from."""
+    MODEL.check_replaceable(folder)
+    answers = read_answers(labels)
+    log = read_usage(list(usage), settings.usage_options) if usage else None
+    linker = open_linker(catalogue, settings, progress, log)
+    read = _labelled_recordings(answers, str(labels), log, linker)
+    survey, notes = _surveyed(read.rows, log, linker, progress)
+    if not survey.pairs["label"].count():
+        raise InputError(f"{labels}: has no label for any of the pairs that blocking finds.")
+
+    refit = try_refit([survey], linker.model, progress)
+    training = Training(str(labels), str(settings.model) if settings.model else None, read.notes + notes, refit)
+    calibration = {way: weights for way, weights in refit.model.calibration.items() if way != "encoder"}
+    encoder: dict[str, str | None] = {}
+    with MODEL.writing(folder, calibration=calibration, encoder=encoder) as draft:
+        refit.model.save_cascade(draft)
+        if extras.magellan:
+            from musiclink.baselines.magellan import fit_magellan
+
+            fit_magellan([survey], draft, progress)
+            training = replace(training, magellan=True)
+        if extras.encoder:
+            from musiclink.training.paper_recipe import tune_encoder
+
+            tuned = tune_encoder(survey, extras.encoder, draft, extras.tagger, extras.checkpoint, progress)
+            calibration["encoder"], encoder["entities"] = tuned.calibration, tuned.entities
+            training = replace(training, encoder=tuned)
+        (draft / CARD_FILE).write_text(model_card(training), encoding="utf-8")
+    return training
+
+
+def _labelled_recordings(answers: pl.DataFrame, name: str, log: UsageLog | None, linker: Linker) -> Noted:
+    finder = WorkFinder(linker.catalogue, linker.normalizer)
+    if has_pairs(answers):
+        pairs = labelled_pairs(answers, finder)
+        return Noted(recordings_of_pairs(pairs.rows), pairs.notes)
+    if log is None or "usage_id" not in log.lines:
+        raise InputError(f"{name}: is a truth file, so --usage must give its log, with a column usage_id.")
+    lines = log.fields.select(*TEXT_COLUMNS, log.lines.select(trimmed(pl.col("usage_id"))).to_series())
+    return recordings_of_truth(answers, lines, finder)
+
+
+def _surveyed(
+    labelled: pl.DataFrame, log: UsageLog | None, linker: Linker, progress: Progress
+) -> tuple[Survey, list[str]]:
+    others = (log.fields if log else labelled).select(TEXT_COLUMNS).unique()
+    others = others.join(labelled, on=TEXT_COLUMNS, how="anti", nulls_equal=True).sort(TEXT_COLUMNS)
+    nothing = pl.lit([], pl.List(pl.String))
+    others = others.sample(min(len(others), MOST_UNLABELLED), seed=0).with_columns(tolerated=nothing, rejected=nothing)
+    recordings = pl.concat([labelled, others], how="diagonal").sort(TEXT_COLUMNS, maintain_order=True)
+    normalizer, rarity = linker.normalizer, linker.model.rarity
+    job = Job.of("labels", recordings, linker.catalogue.rows(), normalizer)
+    survey = job.labelled(normalizer, rarity, linker.catalogue, progress)
+    if labelled["answer"].null_count() >= FEWEST_WITHOUT_WORK * len(labelled):
+        return survey, []
+
+    # From links alone a model would learn that the best candidate is always right, and link every namesake.
+    pairs = survey.pairs.with_columns(screen=linker.model.screen.log_odds(survey.pairs)).filter(is_alive)
+    coverage = with_context(pairs, survey)["coverage"].to_numpy().max(initial=0)
+    share = min(max(1 - coverage, HIDDEN_SHARES[0]), HIDDEN_SHARES[1])
+    hidden = labelled["answer"].drop_nulls().unique().sort().sample(fraction=share, seed=0)
+    note = (
+        f"Hardly any labelled recording lacks a work, so {share:.0%} of their works were hidden from training and from"
+        " these figures. Labels for lines that the catalogue lacks would teach more."
+    )
+    job = job.with_works(job.works.filter(~pl.col("work_id").is_in(hidden.implode())))
+    return job.labelled(normalizer, rarity, progress=progress), [note]
