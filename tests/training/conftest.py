@@ -1,4 +1,5 @@
 import random
+import string
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -26,7 +27,7 @@ def society(tmp_path_factory):
         rng, folder = random.Random(seed), tmp_path_factory.mktemp("society")
 
         def words():
-            return " ".join("".join(rng.choices("bcdfglmnprst", k=2)) + rng.choice("aeiou") + "ko" for _ in range(2))
+            return " ".join("".join(rng.choices(string.ascii_lowercase, k=5)) for _ in range(2))
 
         works = pl.DataFrame(
             [(f"W{n}", words(), words()) for n in range(songs)], ["work_id", "title", "writers"], orient="row"

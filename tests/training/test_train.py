@@ -141,3 +141,9 @@ def test_an_encoder_with_entities_links_only_with_their_pipeline(
         monkeypatch.setenv("MUSICLINK_SPACY_MODEL", str(name))
         with pytest.raises(InputError, match=message):
             figures(future, **settings)
+
+
+def test_magellans_five_join_the_model(train, future, tmp_path):
+    assert train("--magellan").exit_code == 0
+    found = figures(future, model=tmp_path / "model", matcher="magellan-forest", precision=0.9)
+    assert found["precision"] > 0.9 and found["recall"] > 0.5
