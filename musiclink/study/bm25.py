@@ -7,10 +7,8 @@ folded to ASCII in the same way, and then all its words go into the title field.
 import numpy as np
 import polars as pl
 
-from musiclink.blocking.bm25 import QUERIES_PER_BATCH
+from musiclink.blocking.bm25 import Bm25
 from musiclink.blocking.postings import Terms, build_postings, terms_of
-from musiclink.blocking.search import search
-from musiclink.compiled import in_parallel
 from musiclink.normalize.phrases import make_dialect, split
 from musiclink.normalize.text import fold
 from musiclink.normalize.titles import CLEAN
@@ -18,12 +16,11 @@ from musiclink.normalize.titles import CLEAN
 
 def best_by_bm25(queries: pl.Series, records: pl.Series, k: int) -> np.ndarray:
     """Each query's best records, padded with -1 where fewer share a word with it."""
-    titles, names = (build_postings([terms]) for terms in _fields(records))
-    asked = _fields(queries)
-    found = in_parallel(
-        lambda start, stop: search(titles, names, *asked, start, stop, k)[0], len(queries), QUERIES_PER_BATCH
-    )
-    return np.concatenate(found)
+    index = Bm25(*(build_postings([terms]) for terms in _fields(records)))
+    found = index.best(index.queries(*_fields(queries)), k)
+    best = np.full((len(queries), k), -1, np.int32)
+    best[found["recording"], found.select(pl.int_range(pl.len()).over("recording")).to_series()] = found["work"]
+    return best
 
 
 def _fields(texts: pl.Series) -> tuple[Terms, Terms]:

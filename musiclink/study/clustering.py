@@ -47,7 +47,7 @@ def exact_clustering(pairs: Pairs) -> Pairs:
     """The pairs whose two records are each other's nearest."""
     order = np.argsort(pairs.distance, kind="stable")
     best = [order[np.unique(side[order], return_index=True)[1]] for side in (pairs.left, pairs.right)]
-    return pairs.take(np.intersect1d(*best))
+    return pairs.take(np.intersect1d(best[0], best[1]))
 
 
 def kiraly_clustering(pairs: Pairs) -> Pairs:

@@ -30,8 +30,8 @@ class Records:
 
     @cached_property
     def texts(self) -> pl.Series:
-        """The paper's "sentence": a record's values, with a space between them."""
-        return self.values.select(pl.concat_str(pl.all(), separator=" ", ignore_nulls=True)).to_series()
+        """The paper's "sentence". An empty value leaves two spaces, as in the authors' texts: RoBERTa reads them."""
+        return self.values.select(pl.concat_str(pl.all().fill_null(""), separator=" ").str.strip_chars()).to_series()
 
 
 @dataclass(frozen=True)

@@ -44,7 +44,7 @@ class Grid:
 
     def ranks(self) -> "Grid":
         """On the shared data sets. The highest figure ranks 1, and equal figures share their mean rank."""
-        ranks = {}
+        ranks: dict[tuple[str, str], float] = {}
         for dataset in self.shared_datasets:
             places = pl.Series([self.cells[model, dataset] for model in self.models]).rank(descending=True)
             ranks |= {(model, dataset): place for model, place in zip(self.models, places, strict=True)}

@@ -31,6 +31,8 @@ def run_study(
 ) -> pl.DataFrame:
     """Returns the rows of results.csv, which include those of earlier studies into the same folder."""
     datasets = _read_all(folders, columns, id_column)
+    if not plan.models and all(dataset.matches is None for dataset in datasets):
+        raise InputError("BM25 is measured only on a data set with matches.csv and no splits. Name a model too.")
     beside = (folder.resolve().parent / PUBLISHED for folder in folders)
     published_file = published_file or next(filter(Path.is_file, beside), None)
     published = read_published(published_file) if published_file else pl.DataFrame(schema=SCHEMA)

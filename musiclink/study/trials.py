@@ -9,6 +9,7 @@ import numpy as np
 from musiclink.embeddings import MODELS, Embedder, ModelSpec, ModelUnavailable, WordEmbedder, load_embedder, nearest
 from musiclink.embeddings.loading import files_of
 from musiclink.embeddings.models import STATIC
+from musiclink.errors import InputError
 from musiclink.extras import needing
 from musiclink.progress import Progress
 from musiclink.study.blocking import KS, blocking_results, scaling_results
@@ -29,7 +30,7 @@ from musiclink.study.unsupervised import (
 
 
 def bm25_trial(dataset: Dataset, matches: np.ndarray, plan: Plan) -> Trial:
-    trial = _new_trial(dataset, BM25, BM25, f"{plan.clock} time")
+    trial = _new_trial(dataset, BM25, BM25, f"all words of a record; {plan.clock} time")
     left, right = dataset.left.texts, dataset.right.texts
     # Loading the compiled code is no part of the search.
     best_by_bm25(left[:1], right[:1], 1)
@@ -153,6 +154,8 @@ class ModelTrials:
         def make() -> Vectors:
             embedder, start_up_seconds = self._started
             vectors, seconds = self.plan.timed(embedder.encode, records.texts.to_list(), self._progress(dataset.name))
+            if not np.isfinite(vectors).all():
+                raise InputError(f"{self.model.name}: gives vectors that are not finite numbers on {dataset.name}.")
             return Vectors(vectors, seconds, start_up_seconds)
 
         return self.cache.vectors(key_of(self.identity, self.plan.fast), records.texts, make)

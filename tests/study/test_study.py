@@ -16,6 +16,7 @@ TWO_TABLES = {
     "right": "id,name,remark\nR1,nearA,\nR2,,nearB\nR3,byA,\nR4,d,\n",
     "matches": "left_id,right_id\nL1,R1\nL2,R2\nL3,R3\n",
 }
+BOTH_LABELS = "left_id,right_id,label\nL1,R1,1\nL1,R2,0\n"
 
 
 def value(results, **equal):
@@ -170,7 +171,8 @@ def test_encoders_are_fine_tuned_seed_by_seed(study, labelled, tiny_embedder, tm
         ({"matches": "left_id,right_id\n"}, [], "matches.csv: has no rows"),
         ({"train": "left_id,right_id,label\nL1,R1,yes\n"}, [], "train.csv, line 2: label yes is neither 0 nor 1"),
         ({"train": "left_id,right_id,label\nL1,R1,1\n"}, [], "train.csv: needs both"),
-        ({"train": "left_id,right_id,label\nL1,R1,1\nL1,R2,0\n"}, [], "has no valid.csv"),
+        ({"train": BOTH_LABELS}, [], "has no valid.csv"),
+        ({"train": BOTH_LABELS, "valid": BOTH_LABELS, "test": BOTH_LABELS}, [], "Name a model too"),
         ({}, ["--column", "titel"], "no table has a column titel"),
         ({}, ["--column", "title"], "right.csv: has no column to compare: title"),
         ({}, ["--model", "BERT=./nowhere"], "nowhere: no such file"),
@@ -182,6 +184,12 @@ def test_bad_input_gets_one_message(musiclink, dataset, tmp_path, files, options
     outcome = musiclink("study", dataset(**TWO_TABLES | files), "--model", "BM25", *options, "-o", tmp_path / "out")
     assert outcome.exit_code == 1 and message in outcome.output
     assert not (tmp_path / "out/results.csv").exists()
+
+
+def test_a_model_that_gives_no_numbers_is_refused(musiclink, dataset, saved, tmp_path):
+    broken = saved(b"1 1\na \x00\x00\xc0\x7f", "nan.bin")
+    outcome = musiclink("study", dataset(**TWO_TABLES), "--model", f"Word2Vec={broken}", "-o", tmp_path / "out")
+    assert outcome.exit_code == 1 and "not finite" in outcome.output
 
 
 def test_other_files_are_not_written_over(musiclink, dataset, saved, tmp_path):
