@@ -85,6 +85,8 @@ def _with_blocker(catalogue: Catalogue, settings: Settings, progress: Progress) 
     if settings.blocker not in BLOCKERS:
         raise InputError(f'"{settings.blocker}" is not a blocker. There are: {", ".join(BLOCKERS)}.')
     if settings.blocker == "bm25":
+        if settings.embedder or settings.vectors:
+            raise InputError("An embedder and saved vectors serve only the blockers dense and hybrid.")
         return catalogue
     from musiclink.blocking.dense import dense_blocker
 

@@ -8,10 +8,10 @@ import polars as pl
 from musiclink.batches.engines import Engine
 from musiclink.batches.shelf import Shelf, Tables, fingerprint
 from musiclink.matching import survey
-from musiclink.matching.context import CONTEXT_READS, run_context
+from musiclink.matching.context import outline, run_context
 from musiclink.matching.matchers import is_alive
 from musiclink.matching.steps import Steps
-from musiclink.matching.survey import PAIR, Survey, batch_of, joined, numbered_from
+from musiclink.matching.survey import NO_PAIRS, PAIR, Survey, batch_of, joined, numbered_from
 from musiclink.progress import Progress
 
 
@@ -41,8 +41,8 @@ class Passes:
         self._run("compare", "Comparing candidates", compared, starts, to_compare)
 
         self.progress("Learning from the whole log", 0, None)
-        found = Survey(texts, self.steps.catalogue, confirmed, **self._joined(compared, starts, _for_context))
-        context, songs = run_context(found.pairs, found) if "screen" in found.pairs else None, found.songs
+        found = Survey(texts, self.steps.catalogue, confirmed, **self._joined(compared, starts, _outlined))
+        context, songs = run_context(found.pairs, found) if "sure" in found.pairs else None, found.songs
         del found
         self.progress("Learning from the whole log", 1, 1)
 
@@ -73,10 +73,7 @@ class Passes:
         return joined([numbered_from(start, part(self.shelf[f"{name}-{start}"])) for start in starts])
 
 
-def _for_context(batch: Tables) -> Tables:
-    """Only pairs that trees have screened get a context, and only a few of their features bear on it."""
+def _outlined(batch: Tables) -> Tables:
+    """Only pairs that trees have screened get a context."""
     pairs = batch["pairs"]
-    return {
-        **batch,
-        "pairs": pairs.select(CONTEXT_READS).filter(is_alive) if "screen" in pairs else pairs[PAIR].clear(),
-    }
+    return {**batch, "pairs": outline(pairs.filter(is_alive)) if "screen" in pairs else NO_PAIRS}

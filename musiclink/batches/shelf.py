@@ -6,7 +6,7 @@ import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import NamedTuple, Protocol
+from typing import Literal, NamedTuple, Protocol
 
 import polars as pl
 import xxhash
@@ -84,7 +84,7 @@ def work_folder(output: str | Path | None = None) -> Iterator[WorkFolder]:
 
 def packed(tables: Tables) -> bytes:
     """As Arrow IPC: one row, whose cells are the tables."""
-    return _ipc(pl.DataFrame({name: [_ipc(table)] for name, table in tables.items()}))
+    return _ipc(pl.DataFrame({name: [_ipc(table, "lz4")] for name, table in tables.items()}), "uncompressed")
 
 
 def unpacked(data: bytes) -> Tables:
@@ -100,6 +100,6 @@ def fingerprint(*tables: pl.DataFrame) -> str:
     return digest.hexdigest()
 
 
-def _ipc(table: pl.DataFrame) -> bytes:
-    table.write_ipc(buffer := io.BytesIO())
+def _ipc(table: pl.DataFrame, compression: Literal["lz4", "uncompressed"]) -> bytes:
+    table.write_ipc(buffer := io.BytesIO(), compression=compression)
     return buffer.getvalue()

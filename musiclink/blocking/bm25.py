@@ -87,7 +87,7 @@ class Bm25:
         return holders(self.titles, keys)
 
     def works_naming(self, keys: np.ndarray, most: int) -> np.ndarray:
-        return np.unique(holding(self.names, keys, most)[1])
+        return pl.Series(holding(self.names, keys, most)[1]).unique().sort().to_numpy()
 
     def save(self, folder: Path) -> None:
         for field in ("titles", "names"):

@@ -43,7 +43,7 @@ class ChangedBm25:
             key, works = holding(part.names, keys, most + holders(self.gone.names, keys))
             found.append(pl.DataFrame({"key": key, "work": rows[works]}).filter(pl.col("work") >= 0))
         firsts = pl.concat(found).sort("key", "work").filter(pl.int_range(pl.len()).over("key") < most)
-        return np.unique(firsts["work"].to_numpy())
+        return firsts["work"].unique().sort().to_numpy()
 
     def _holders(self, field: str, keys: np.ndarray) -> np.ndarray:
         first, added, gone = (holders(getattr(part, field), keys) for part in (self.first, self.added, self.gone))

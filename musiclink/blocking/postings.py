@@ -54,10 +54,15 @@ def holders(field: Postings, keys: np.ndarray) -> np.ndarray:
 
 def holding(field: Postings, keys: np.ndarray, most: int | np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Pairs of a place in `keys` and a work that holds that term: the first `most` works of each."""
-    starts = field.term_starts[find_slots(field.table, keys)].astype(np.int64)
-    counts = np.minimum(holders(field, keys), most).astype(np.int64)
-    places = np.repeat(starts + counts - np.cumsum(counts), counts) + np.arange(counts.sum())
-    return np.repeat(np.arange(len(keys)), counts), field.works[places]
+    each, places = spread(field.term_starts[find_slots(field.table, keys)], np.minimum(holders(field, keys), most))
+    return each, field.works[places]
+
+
+def spread(starts: np.ndarray, counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For every place in these ranges: which range it is in, and the place."""
+    starts, counts = starts.astype(np.int64), counts.astype(np.int64)
+    each = np.repeat(np.arange(len(starts)), counts)
+    return each, (starts + counts - np.cumsum(counts))[each] + np.arange(len(each))
 
 
 @kernel

@@ -7,32 +7,79 @@ with the model.
 import numpy as np
 import polars as pl
 
+from musiclink.blocking.postings import spread
 from musiclink.hashing import PRIME
 from musiclink.matching.survey import PAIR, Survey
 
 WORKS_PER_ACT = 40
+# Acts say nothing of each other, so they are taken in groups of about this many pairs, which bounds the memory.
+PAIRS_PER_GROUP = 200_000
 ACT_FEATURES = (
     *("tie_songs", "tie_total", "tie_share", "tie_strength", "act_songs"),
     *("song_tie_share", "song_writers_known", "act_linked_here", "echo_songs", "echo_weight"),
 )
 
+# An act and a person as one key.
+tie = pl.col("act") * pl.lit(int(PRIME), pl.UInt64) + pl.col("person")
+
+
+class Credits:
+    def __init__(self, table: pl.DataFrame, works: int) -> None:
+        """`table` has `work` and `person`, in order of work."""
+        self.table = table.rechunk()
+        self._starts = np.concatenate([[0], np.bincount(table["work"].to_numpy(), minlength=works).cumsum()])
+
+    def beside(self, rows: pl.DataFrame) -> pl.DataFrame:
+        """Each row once for each `person` of its `work`, who is one of so many `people`."""
+        works = rows["work"].to_numpy()
+        starts, people = self._starts[works], self._starts[works + 1] - self._starts[works]
+        each, places = spread(starts, people)
+        return rows[each].with_columns(self.table["person"][places], people=people[each].astype(np.uint32))
+
 
 def act_features(pairs: pl.DataFrame, survey: Survey) -> pl.DataFrame:
-    """ACT_FEATURES, row for row with `pairs` (recording, work, sure, guess)."""
+    """ACT_FEATURES, row for row with `pairs` (recording, work, sure, guess), which are in order of recording."""
     naming = survey.catalogue.blocker.works_naming(survey.acts["act"].unique().to_numpy(writable=True), WORKS_PER_ACT)
-    credits = survey.credits(np.unique(np.concatenate([naming, pairs["work"], survey.confirmed["work"]])))
-    keyed = pairs.select("recording", "work", "sure", "guess").with_row_index("pair")
+    works = pl.concat([pl.Series("work", naming, pl.UInt32), pairs["work"], survey.confirmed["work"]]).unique().sort()
+    credits = Credits(survey.credits(works.to_numpy()), len(survey.catalogue))
     sung = survey.acts.join(survey.songs.select("recording", "song"), on="recording")
-    per_act = keyed.join(sung, on="recording")
-    sure_pairs = pl.concat([keyed.filter("sure").select(PAIR), survey.confirmed]).unique()
+    sure_pairs = pl.concat([pairs.filter("sure").select(PAIR), survey.confirmed]).unique()
     sure_links = sure_pairs.join(sung, on="recording").group_by("act", "work").agg(links=pl.len())
-    credited_on = credits.rename({"person": "act"}).join(sung, on="act", how="semi")
-    acts_works = pl.concat([credited_on.select("act", "work"), sure_links.select("act", "work")]).unique()
+    credited_on = credits.table.rename({"person": "act"}).join(sung, on="act", how="semi")
     in_log = sung.join(survey.writers, on="recording").select("act", "song", "person").unique()
+
+    features = {name: np.zeros(len(pairs), np.float32) for name in ACT_FEATURES}
+
+    def keep_highest(found: pl.DataFrame) -> None:
+        for column in found.drop("pair"):
+            np.maximum.at(
+                features[column.name], found["pair"].to_numpy(), column.cast(pl.Float32).fill_null(0).to_numpy()
+            )
+
+    recordings, groups, tied = pairs["recording"].to_numpy(), len(pairs) // PAIRS_PER_GROUP + 1, []
+    for group in range(groups):
+        # A hash's lowest bit is always set.
+        sung_here, *tables = (
+            table.filter(pl.col("act") // 2 % groups == group) for table in (sung, sure_links, credited_on, in_log)
+        )
+        first, stop = (np.searchsorted(recordings, sung_here["recording"].to_numpy() + after) for after in (0, 1))
+        each, rows = spread(first, stop - first)
+        per_act = pairs.select("work", "sure", "guess")[rows].hstack(sung_here.select("act", "song")[each])
+        of_acts, of_people, echoes = _of_group(per_act.with_columns(pair=rows.astype(np.uint32)), credits, *tables)
+        keep_highest(of_acts)
+        keep_highest(echoes)
+        tied.append(of_people)
+    keep_highest(_ties(pl.concat(tied)))
+    return pl.DataFrame(features)
+
+
+def _of_group(
+    per_act: pl.DataFrame, credits: Credits, sure_links: pl.DataFrame, credited_on: pl.DataFrame, in_log: pl.DataFrame
+) -> tuple[pl.DataFrame, pl.DataFrame, pl.DataFrame]:
+    """For each pair and act: what is known of the act, which of the work's people it is tied to, and its echoes."""
+    acts_works = pl.concat([credited_on.select("act", "work"), sure_links.select("act", "work")]).unique()
     # A work's number and a title's hash both name a song, and do not collide.
-    in_catalogue = acts_works.join(credits, on="work").select(
-        "act", song=pl.col("work").cast(pl.UInt64), person="person"
-    )
+    in_catalogue = credits.beside(acts_works).select("act", song=pl.col("work").cast(pl.UInt64), person="person")
     ties = pl.concat([in_catalogue, in_log])
 
     # The candidate must not vouch for itself, nor a sure link for itself.
@@ -44,28 +91,25 @@ def act_features(pairs: pl.DataFrame, survey: Survey) -> pl.DataFrame:
             how="left",
         )
         .join(in_log.select("act", "song").unique().with_columns(known=1), on=["act", "song"], how="left")
-        .join(ties.group_by("act").agg(act_songs=pl.col("song").n_unique()), on="act", how="left")
+        .join(ties.select("act", "song").unique().group_by("act").agg(act_songs=pl.len()), on="act", how="left")
         .with_columns(own=own, act_songs=pl.col("act_songs").fill_null(0) - own, links=pl.col("links") - pl.col("sure"))
     )
-    people = credits.with_columns(people=pl.len().over("work"))
-    per_person = per_act.select("pair", "work", "act", "song", "guess", "own", "act_songs").join(people, on="work")
-    of_acts = per_act.group_by("pair").agg(
-        pl.max("act_songs"), song_writers_known=pl.max("known"), act_linked_here=pl.max("links")
-    )
-    features = keyed.select("pair")
-    for table in (of_acts, _ties(per_person, ties, in_log), _echoes(per_person)):
-        features = features.join(table, on="pair", how="left", maintain_order="left")
-    return features.select(pl.col(ACT_FEATURES).cast(pl.Float32).fill_null(0))
-
-
-def _ties(per_person: pl.DataFrame, ties: pl.DataFrame, in_log: pl.DataFrame) -> pl.DataFrame:
-    """How many of the act's other songs credit the candidate's people, and whether other lines of this song do."""
+    per_person = credits.beside(per_act.select("pair", "work", "act", "song", "guess", "own", "act_songs"))
+    per_person = per_person.with_columns(tie=tie)
     songs = pl.col("songs") - pl.col("own")
+    of_people = (
+        per_person.join(ties.group_by(tie=tie).agg(songs=pl.len()), on="tie")
+        .join(in_log.select("song", tie=tie, same_song=1), on=["tie", "song"], how="left")
+        .select("pair", "person", "same_song", "people", songs=songs, strength=songs / (pl.col("act_songs") + 2))
+    )
+    of_acts = per_act.select("pair", "act_songs", song_writers_known="known", act_linked_here="links")
+    return of_acts, of_people, _echoes(per_person)
+
+
+def _ties(of_people: pl.DataFrame) -> pl.DataFrame:
+    """How many of the act's other songs credit the candidate's people, and whether other lines of this song do."""
     return (
-        per_person.join(ties.group_by("act", "person").agg(songs=pl.len()), on=["act", "person"])
-        .join(in_log.with_columns(same_song=1), on=["act", "song", "person"], how="left")
-        .with_columns(songs=songs, strength=songs / (pl.col("act_songs") + 2))
-        .group_by("pair", "person")
+        of_people.group_by("pair", "person")
         .agg(pl.max("songs", "same_song", "strength", "people"))
         .group_by("pair")
         .agg(
@@ -80,11 +124,10 @@ def _ties(per_person: pl.DataFrame, ties: pl.DataFrame, in_log: pl.DataFrame) ->
 
 def _echoes(per_person: pl.DataFrame) -> pl.DataFrame:
     """Even with no name in common, it is no coincidence when an act's titles keep turning up under one writer."""
-    tie = pl.col("act") * pl.lit(int(PRIME), pl.UInt64) + pl.col("person")
-    guesses = per_person.filter(pl.col("guess") > 0).select("pair", "song", "guess", tie=tie)
+    guesses = per_person.select("pair", "song", "guess", "tie").filter(pl.col("guess") > 0)
     guesses = guesses.filter(pl.col("tie").is_duplicated())
     by_song = guesses.group_by("tie", "song").agg(pl.max("guess"))
     others = by_song.select(
         "tie", "song", echo_songs=pl.len().over("tie") - 1, echo_weight=pl.sum("guess").over("tie") - pl.col("guess")
     )
-    return guesses.join(others, on=["tie", "song"]).group_by("pair").agg(pl.max("echo_songs", "echo_weight"))
+    return guesses.join(others, on=["tie", "song"]).select("pair", "echo_songs", "echo_weight")

@@ -24,10 +24,6 @@ CONTEXT_FEATURES = (
     *("works_titled", "title_rivals", "acts_singing", "work_surely_linked", "act_titles", "act_held_share"),
     *("coverage", "named_share", "namesake_share", "title_odds"),
 )
-CONTEXT_READS = (
-    *("recording", "work", "screen", "name_evidence", "works_titled"),
-    *("title_ratio", "clean_ratio", "contained_rarity", "title_surprisal", "title_key"),
-)
 SURE_LOG_ODDS = 2.0
 # A guess is shared among the works of one title. In whole parts, since sums of floats depend on their order.
 GUESS_PARTS = 60
@@ -47,51 +43,71 @@ named = pl.col("name_evidence") >= NAME_IN_COMMON
 
 def with_context(pairs: pl.DataFrame, survey: Survey) -> pl.DataFrame:
     """Adds CONTEXT_FEATURES to pairs that have their own features and a `screen` score."""
-    context = run_context(pairs, survey) if survey.context is None else survey.context
-    return pairs.hstack(context.drop("recording"))
-
-
-def run_context(pairs: pl.DataFrame, survey: Survey) -> pl.DataFrame:
-    """`recording` and what `with_context` adds, row for row with the pairs of a whole run."""
-    pairs = pairs.select(CONTEXT_READS)
-    pairs = pairs.with_columns(
-        screen_margin=_margin(pairs, "screen", alone=-10),
+    context = run_context(outline(pairs), survey) if survey.context is None else survey.context
+    pairs = pairs.hstack(context.drop("recording"))
+    return pairs.with_columns(
+        screen_margin=_screen_margin(pairs),
         title_margin=_margin(pairs, "title_ratio"),
         clean_margin=_margin(pairs, "clean_ratio"),
         name_margin=_margin(pairs, "name_evidence"),
         contained_margin=_margin(pairs, "contained_rarity"),
+        tie_margin=_margin(pairs, "tie_strength"),
         title_rivals=same_title.sum().over("recording") - same_title,
-    ).with_columns(
-        sure=(pl.col("screen") > SURE_LOG_ODDS) & (pl.col("screen_margin") >= 0) & named,
-        guess=same_title * (GUESS_PARTS // (pl.col("works_titled") + 1)),
+        title_odds=title_odds,
     )
-    pairs = pairs.hstack(act_features(pairs, survey))
 
-    verdicts = pairs.group_by("recording").agg(held=held.any(), named=(held & named).any())
+
+def outline(pairs: pl.DataFrame) -> pl.DataFrame:
+    """The little of each pair that bears on other recordings."""
+    return pairs.select(
+        *("recording", "work", "title_key"),
+        sure=(pl.col("screen") > SURE_LOG_ODDS) & (_screen_margin(pairs) >= 0) & named,
+        guess=(same_title * (GUESS_PARTS // (pl.col("works_titled") + 1))).cast(pl.UInt8),
+        band=pl.sum_horizontal(pl.col("title_surprisal") > edge for edge in RARITY_BANDS).cast(pl.UInt8),
+        same_title=same_title,
+        held_twice=pl.col("works_titled") > 1,
+        held=held,
+        named=held & named,
+    )
+
+
+def run_context(pairs: pl.DataFrame, survey: Survey) -> pl.DataFrame:
+    """`recording` and what the other recordings say, row for row with the outline of a whole run's pairs."""
+    verdicts = pairs.group_by("recording").agg(pl.col("held", "named").any())
     recordings = survey.songs.join(verdicts, on="recording", how="left").fill_null(False)
     coverage, named_share = _coverage(recordings)
-    namesake_share = _namesake_share()
+    repertoire = pairs.select("recording").join(
+        _repertoire(recordings, survey.acts), on="recording", how="left", maintain_order="left"
+    )
+    sure_links = np.bincount(pairs.filter("sure")["work"].to_numpy(), minlength=len(survey.catalogue))
     return (
-        pairs.join(_repertoire(recordings, survey.acts), on="recording", how="left", maintain_order="left")
+        repertoire.fill_null(0)
+        .hstack(act_features(pairs, survey))
         .with_columns(
-            pl.col("acts_singing", "act_titles", "act_held_share").fill_null(0),
-            tie_margin=_margin(pairs, "tie_strength"),
-            work_surely_linked=(pl.col("sure").sum().over("work") - pl.col("sure")) > 0,
+            work_surely_linked=sure_links[pairs["work"].to_numpy()] > pairs["sure"].to_numpy(),
             coverage=coverage,
             named_share=named_share,
-            namesake_share=namesake_share,
+            namesake_share=_namesake_shares(pairs)[pairs["band"].to_numpy()],
         )
-        .with_columns(title_odds=title_odds)
-        .drop(CONTEXT_READS[1:])
     )
 
 
-def _namesake_share() -> pl.Expr:
-    """Of the log's titles that are about as rare as this one and in the catalogue, the share that it holds twice."""
-    band = pl.sum_horizontal(pl.col("title_surprisal") > edge for edge in RARITY_BANDS)
-    once = same_title & pl.struct("title_key", same_title).is_first_distinct()
-    titles, twice = once.sum().over(band), (once & (pl.col("works_titled") > 1)).sum().over(band)
+def _namesake_shares(pairs: pl.DataFrame) -> np.ndarray:
+    """For each band of rarity: of the log's titles that are in the catalogue, the share that it holds twice."""
+    once = (
+        pairs.filter("same_title")
+        .select("title_key", "band", "held_twice")
+        .unique("title_key", keep="first", maintain_order=True)
+    )
+    titles, twice = (
+        np.bincount(some["band"].to_numpy(), minlength=len(RARITY_BANDS) + 1)
+        for some in (once, once.filter("held_twice"))
+    )
     return (twice + PRIOR_TITLES * PRIOR_NAMESAKE_SHARE) / (titles + PRIOR_TITLES)
+
+
+def _screen_margin(pairs: pl.DataFrame) -> pl.Series:
+    return _margin(pairs, "screen", alone=-10)
 
 
 def _margin(pairs: pl.DataFrame, feature: str, alone: float = 0) -> pl.Series:

@@ -12,6 +12,7 @@ from musiclink.matching.context import with_context
 from musiclink.matching.model import Model
 from musiclink.matching.survey import PAIR, Survey
 from musiclink.matching.transformer_matcher import TransformerMatcher
+from musiclink.matching.translations import may_be_translation
 from musiclink.matching.trees import Trees
 from musiclink.progress import Progress
 from musiclink.records import BY_FEATURES, BY_TRANSFORMER, MAGELLAN_KINDS, OFFERED
@@ -81,6 +82,7 @@ def screened(pairs: pl.DataFrame, trees: Trees) -> pl.DataFrame:
     return pairs.filter(
         is_alive
         | pl.col("identified")
+        | may_be_translation(pairs)
         | (pl.col("screen").rank("ordinal", descending=True).over("recording") <= OFFERED)
     )
 

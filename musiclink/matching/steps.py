@@ -11,6 +11,7 @@ from musiclink.matching.claims import claim_evidence
 from musiclink.matching.matchers import Matcher
 from musiclink.matching.rarity import Rarity
 from musiclink.matching.survey import NO_PAIRS, PAIR, Survey, survey_batch
+from musiclink.matching.translations import with_translations
 from musiclink.matching.verdicts import text_verdicts
 from musiclink.normalize import Normalizer
 from musiclink.progress import Progress, silent
@@ -37,5 +38,6 @@ class Steps:
         # Judged first, so that a candidate looks no surer for having lost a rival.
         pairs = self.matcher.judge(found, self.progress)
         pairs = pairs.join(batch["ruled_out"], on=PAIR, how="anti", maintain_order="left")
-        judged = {"verdicts": text_verdicts(pairs, found), "claims": claim_evidence(pairs)}
+        verdicts = with_translations(text_verdicts(pairs, found), pairs, self.catalogue)
+        judged = {"verdicts": verdicts, "claims": claim_evidence(pairs)}
         return judged | {"pairs": pairs} if self.keeps_pairs else judged

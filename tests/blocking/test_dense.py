@@ -155,7 +155,8 @@ def test_link_offers_a_translation_but_never_links_it(blocker, link):
     usage = "title,writers\nHarbour Lights,Bram Oakes\nLuna de papel,Dev Ranell\nLuces del puerto,\n,Ada Quill\n"
     plain, translated, nameless, untitled = link(usage, "--blocker", blocker)
     assert (plain["match_status"], plain["match_work_id"]) == ("linked", "W2")
-    assert translated["match_status"] != "linked" and translated["match_candidates"].startswith("W4")
+    assert translated["match_status"] == "review" and translated["match_candidates"].startswith("W4")
+    assert '"Paper Moon" (W4), the title seems to mean the same' in translated["match_reason"]
     assert nameless["match_status"] == untitled["match_status"] == "unmatched"
 
 
