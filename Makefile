@@ -2,13 +2,15 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: demo test lint lock
 
 demo: .venv/base
 	$(BIN)/musiclink link examples/usage_log.csv examples/catalogue.csv -o links.csv
 
 test: .venv/extras
-	$(BIN)/python -m pytest
+	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile
 
 lint: .venv/extras
 	$(BIN)/ruff check .
@@ -28,6 +30,8 @@ $(BIN)/python:
 	$(INSTALL) --editable .
 	touch $@
 
+# pip chooses torch, as it heeds a machine's own source of CPU builds. uv installs the rest in a fraction of the time.
 .venv/extras: pyproject.toml constraints.txt | $(BIN)/python
-	$(INSTALL) --editable '.[train,dev]'
+	$(INSTALL) --no-compile uv torch
+	$(BIN)/uv pip install --quiet --python $(BIN)/python --constraint constraints.txt --editable '.[dev]'
 	touch $@ .venv/base
