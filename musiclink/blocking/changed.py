@@ -8,10 +8,8 @@ import polars as pl
 from musiclink.blocking.bm25 import NEAR_TITLE, Bm25, query_terms
 from musiclink.blocking.postings import holders, holding
 from musiclink.blocking.search import weighed
-from musiclink.blocking.typos import edited_keys, with_neighbours
-from musiclink.hashing import build_table
+from musiclink.blocking.typos import near_titles, with_neighbours
 from musiclink.normalize import CleanRecordings
-from musiclink.normalize.phrases import Phrases
 
 
 @dataclass(frozen=True)
@@ -24,7 +22,8 @@ class ChangedBm25:
 
     def candidates(self, recordings: CleanRecordings, top: int) -> pl.DataFrame:
         title_terms, name_terms = query_terms(recordings)
-        title_terms = with_neighbours(title_terms, recordings.titles, self._held_keys(recordings.titles), NEAR_TITLE)
+        near = near_titles(recordings.titles, self.works_titled)
+        title_terms = with_neighbours(title_terms, recordings.titles, near, NEAR_TITLE)
         count = len(self.first) - len(self.gone) + len(self.added)
         queries = [
             weighed(terms, self._holders(field, terms.hashes), count, self._term_count(field))
@@ -52,9 +51,3 @@ class ChangedBm25:
     def _term_count(self, field: str) -> int:
         first, added, gone = (len(getattr(part, field).terms) for part in (self.first, self.added, self.gone))
         return first + added - gone
-
-    def _held_keys(self, titles: Phrases) -> np.ndarray:
-        """A table of those titles, and of their neighbours, that some work still has."""
-        held = titles.keys[self.works_titled(titles.keys) > 0]
-        edited = edited_keys(titles, build_table(held)[0])
-        return build_table(np.concatenate([held, edited[self.works_titled(edited) > 0]]))[0]

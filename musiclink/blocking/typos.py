@@ -1,10 +1,12 @@
 """A short title with a typo may share no word with its work, so it also asks for the titles one edit away."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from musiclink.blocking.postings import Terms
 from musiclink.compiled import kernel, lean_kernel
-from musiclink.hashing import EMPTY, extend, hash_letters, slot_of
+from musiclink.hashing import EMPTY, build_table, extend, hash_letters, slot_of
 from musiclink.normalize.phrases import KEY_SEED, Phrases
 
 SHORTEST, LONGEST = 4, 40
@@ -31,9 +33,15 @@ def with_neighbours(terms: Terms, titles: Phrases, table: np.ndarray, weight: fl
     return Terms(starts, hashes[:count], weights[:count], is_key[:count])
 
 
+def near_titles(titles: Phrases, works_titled: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
+    """A table for `with_neighbours`, where there is none of the whole catalogue: just the keys that it will find."""
+    held = titles.keys[works_titled(titles.keys) > 0]
+    edited = _edited_keys(titles, build_table(held)[0])
+    return build_table(np.concatenate([held, edited[works_titled(edited) > 0]]))[0]
+
+
 @kernel
-def edited_keys(titles: Phrases, table: np.ndarray) -> np.ndarray:
-    """Every key that `with_neighbours` would look for, for a caller whose table holds only what it has asked about."""
+def _edited_keys(titles: Phrases, table: np.ndarray) -> np.ndarray:
     rows = len(titles.row_starts) - 1
     keys, count = np.empty(EDITS_PER_PLACE * (LONGEST + 1) * rows, np.uint64), 0
     for row in range(rows):

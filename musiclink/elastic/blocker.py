@@ -9,15 +9,12 @@ import polars as pl
 
 from musiclink.blocking.bm25 import NEAR_TITLE, query_terms
 from musiclink.blocking.postings import Terms
-from musiclink.blocking.search import MOST_TERMS, idf
-from musiclink.blocking.typos import edited_keys, with_neighbours
+from musiclink.blocking.search import MOST_TERMS, weighed
+from musiclink.blocking.typos import near_titles, with_neighbours
 from musiclink.elastic.cluster import Json
-from musiclink.elastic.layout import NAMES, TITLES, VALUES_PER_SEARCH, Index, term_numbers
-from musiclink.hashing import build_table
+from musiclink.elastic.layout import NAMES, TITLES, Index, term_numbers
 from musiclink.normalize import CleanRecordings
 
-# Few of the titles one edit away exist, so one search can ask for many.
-EDITS_PER_SEARCH = 50_000
 # Servers allow 1,024 clauses or more.
 NAMES_PER_SEARCH = 100
 # A hit's sort values are all that is wanted of it, so the server need not read the document.
@@ -31,14 +28,9 @@ class ClusterBlocker:
 
     def candidates(self, recordings: CleanRecordings, top: int) -> pl.DataFrame:
         title_terms, name_terms = query_terms(recordings)
-        titles = self._holders(TITLES, title_terms.hashes)
-        titles |= self._holders(TITLES, edited_keys(recordings.titles, _table(titles)), EDITS_PER_SEARCH)
-        title_terms = with_neighbours(title_terms, recordings.titles, _table(titles), NEAR_TITLE)
-        clauses = zip(
-            self._clauses(TITLES, title_terms, titles),
-            self._clauses(NAMES, name_terms, self._holders(NAMES, name_terms.hashes)),
-            strict=True,
-        )
+        near = near_titles(recordings.titles, self.works_titled)
+        title_terms = with_neighbours(title_terms, recordings.titles, near, NEAR_TITLE)
+        clauses = zip(self._clauses(TITLES, title_terms), self._clauses(NAMES, name_terms), strict=True)
         asked: list[int] = []
 
         def searches() -> Iterator[Json]:
@@ -54,13 +46,12 @@ class ClusterBlocker:
         return pl.DataFrame(found, schema, orient="row").select("recording", "work", "bm25")
 
     def works_titled(self, keys: np.ndarray) -> np.ndarray:
-        holders = self._holders(TITLES, keys)
-        return np.array([holders.get(key, 0) for key in term_numbers(keys)], np.uint32)
+        return self._holders(TITLES, keys)
 
     def works_naming(self, keys: np.ndarray, most: int) -> np.ndarray:
-        holders = self._holders(NAMES, keys)
+        holders = dict(zip(term_numbers(keys), self._holders(NAMES, keys).tolist(), strict=True))
         # Names whose works are all wanted can share a search.
-        rare = [key for key, count in holders.items() if count <= most]
+        rare = [key for key, count in holders.items() if 0 < count <= most]
         groups = [rare[start : start + NAMES_PER_SEARCH] for start in range(0, len(rare), NAMES_PER_SEARCH)]
         groups += [[key] for key, count in holders.items() if count > most]
         searches = (
@@ -74,29 +65,24 @@ class ClusterBlocker:
         )
         return np.unique(np.array([hit["sort"][0] for hits in self.index.search(searches) for hit in hits], np.int32))
 
-    def _holders(self, field: str, hashes: np.ndarray, per_search: int = VALUES_PER_SEARCH) -> dict[int, int]:
-        """How many works hold each of these terms, leaving out the terms that none holds."""
-        wanted, vocabulary = np.unique(hashes), f"{field}_vocabulary"
+    def _holders(self, field: str, hashes: np.ndarray) -> np.ndarray:
+        """How many works hold each of these terms. Sorted, the terms that share a document are asked for together."""
+        terms, vocabulary = pl.Series(hashes.view(np.int64)), f"{field}_vocabulary"
         holders: dict[int, int] = {}
-        for document in self.index.holding(vocabulary, term_numbers(wanted), per_search):
+        for document in self.index.holding(vocabulary, terms.unique().sort()):
             holders.update(zip(document[vocabulary], document["holders"], strict=True))
-        terms = np.array(list(holders), np.int64)
-        return {term: holders[term] for term in terms[np.isin(terms.view(np.uint64), wanted)].tolist()}
+        return terms.replace_strict(holders, default=0, return_dtype=pl.UInt32).to_numpy()
 
-    def _clauses(self, field: str, terms: Terms, holders: dict[int, int]) -> Iterator[list[Json]]:
+    def _clauses(self, field: str, terms: Terms) -> Iterator[list[Json]]:
         """For each row, a clause for each of its terms that a work holds."""
-        numbers, weights = term_numbers(terms.hashes), terms.weights.tolist()
+        holders = self._holders(field, terms.hashes)
+        # The mean length is left at 0: the works' length factors are in the index already.
+        weights = weighed(terms, holders, self.work_count, 0).terms.weights.tolist()
+        numbers = term_numbers(terms.hashes)
         for start, stop in pairwise(terms.starts.tolist()):
-            yield [
-                _clause(field, numbers[at], weights[at] * idf(holders[numbers[at]], self.work_count))
-                for at in range(start, min(stop, start + MOST_TERMS))
-                if numbers[at] in holders
-            ]
+            wanted = range(start, min(stop, start + MOST_TERMS))
+            yield [_clause(field, numbers[at], weights[at]) for at in wanted if holders[at]]
 
 
 def _clause(field: str, term: int, weight: float) -> Json:
     return {"rank_feature": {"field": f"{field}.{term}", "linear": {}, "boost": weight}}
-
-
-def _table(holders: dict[int, int]) -> np.ndarray:
-    return build_table(np.array(list(holders), np.int64).view(np.uint64))[0]

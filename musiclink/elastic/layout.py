@@ -10,6 +10,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import polars as pl
 
 from musiclink.elastic.cluster import Cluster, Json, Refusal
 from musiclink.errors import InputError
@@ -18,7 +19,7 @@ FORMAT = 1
 FIELDS = TITLES, NAMES = "titles", "names"
 MANIFEST_ID = "manifest"
 # The default of `index.max_result_window` is 10,000, and that of `index.max_terms_count` 65,536.
-HITS_PER_SEARCH, VALUES_PER_SEARCH = 5000, 4000
+HITS_PER_SEARCH, VALUES_PER_SEARCH = 5000, 20_000
 MAPPINGS = {
     "dynamic": False,
     "_source": {"excludes": list(FIELDS)},
@@ -68,10 +69,10 @@ class Index:
                 return
             search["search_after"] = hits[-1]["sort"]
 
-    def holding(self, field: str, values: Sequence[int | str], per_search: int = VALUES_PER_SEARCH) -> Iterator[Json]:
+    def holding(self, field: str, values: pl.Series) -> Iterator[Json]:
         """The documents with any of the values. One that has several may come more than once."""
-        for start in range(0, len(values), per_search):
-            yield from self.matching({"terms": {field: values[start : start + per_search]}})
+        for start in range(0, len(values), VALUES_PER_SEARCH):
+            yield from self.matching({"terms": {field: values.slice(start, VALUES_PER_SEARCH).to_list()}})
 
     def trouble(self, words: str) -> InputError:
         return InputError(f"{self.cluster.url}/{self.name}: this index {words}.")

@@ -15,7 +15,7 @@ from musiclink.errors import InputError
 from musiclink.normalize import Normalizer
 from musiclink.records import WORK_COLUMNS
 
-ROWS_PER_FRAME = 50_000
+ROWS_PER_FRAME = 40_000
 
 
 def open_catalogue(url: str, normalizer: Normalizer) -> Catalogue:
@@ -65,7 +65,7 @@ class ClusterWorks:
         schema = pl.Schema(dict.fromkeys(WORK_COLUMNS, pl.String))
         frames = [pl.DataFrame(schema=schema)]
         for start in range(0, len(distinct), ROWS_PER_FRAME):
-            documents = self.index.holding("row", distinct[start : start + ROWS_PER_FRAME].tolist())
+            documents = self.index.holding("row", pl.Series(distinct[start : start + ROWS_PER_FRAME]))
             frames.append(pl.DataFrame([document["work"] for document in documents], schema))
         works = pl.concat(frames, rechunk=True)
         if len(works) != len(distinct):
@@ -80,7 +80,7 @@ class ClusterIdentifiers:
 
     def find(self, kind: str, codes: pl.Series) -> pl.DataFrame:
         prefix, wanted = code_prefix(self.kinds, kind), codes.drop_nulls().unique()
-        found = _codes(self.index.holding("codes", (prefix + wanted).to_list()), prefix)
+        found = _codes(self.index.holding("codes", prefix + wanted), prefix)
         return found.filter(pl.col("code").is_in(wanted.implode())).unique().sort("work", "code")
 
     def table(self, kind: str) -> pl.DataFrame:

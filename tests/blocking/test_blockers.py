@@ -10,12 +10,12 @@ from gensim.models import KeyedVectors
 from polars.testing import assert_frame_equal
 from rank_bm25 import BM25Plus
 
-from musiclink import Catalogue
+from musiclink import Catalogue, update_index
 from musiclink.blocking import bm25, search
 from musiclink.blocking.dense import dense_blocker
 from musiclink.records import TEXT_COLUMNS
 
-BY_WORDS, BY_MEANING = ("embedded", "saved", "cluster"), ("dense", "hybrid")
+BY_WORDS, BY_MEANING = ("embedded", "saved", "updated", "cluster"), ("dense", "hybrid")
 every_blocker = pytest.mark.parametrize("kind", [*BY_WORDS, *BY_MEANING])
 by_words = pytest.mark.parametrize("kind", BY_WORDS)
 
@@ -54,6 +54,14 @@ def catalogue_of(kind, request, tmp_path, word_vectors):
         frame = pl.DataFrame(rows[::-1], ["work_id", "title", "writers"], orient="row")
         if kind == "cluster":
             return Catalogue.open(request.getfixturevalue("on_cluster")(frame))
+        if kind == "updated":
+            # A third of the works are yet to come, a third have another title so far, and as many are to leave.
+            coming, changing, staying = (frame.gather_every(3, offset) for offset in range(3))
+            leaving = staying.with_columns(pl.col("work_id") + "x")
+            first = pl.concat([changing.with_columns(title=pl.lit("Lanterms")), staying, leaving])
+            Catalogue.open(first).save(tmp_path / "index")
+            update_index(tmp_path / "index", pl.concat([coming, changing]), leaving["work_id"])
+            return Catalogue.open(tmp_path / "index")
         catalogue = Catalogue.open(frame)
         if kind == "saved":
             catalogue.save(tmp_path / "index")

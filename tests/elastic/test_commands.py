@@ -87,6 +87,7 @@ def test_review_and_decisions_fetch_only_the_works_that_they_need(proxy, on_clus
 
 def test_cells_and_identifiers_come_back_as_they_went_in(on_cluster, monkeypatch):
     monkeypatch.setattr(layout, "HITS_PER_SEARCH", 7)
+    monkeypatch.setattr(layout, "VALUES_PER_SEARCH", 14)
     odd = ['{"delete":{}}\n"', "a:b*", "Ünï 北 🎵", "2:W1"]
     works = pl.DataFrame(
         {"work_id": [*(text.replace("\n", "") for text in odd), *(f"W{number}" for number in range(30))]}
