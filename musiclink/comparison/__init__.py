@@ -1,0 +1,1 @@
+"""`musiclink compare`: trains every matcher on the same rows, and scores each through the same `Linker`."""
