@@ -90,6 +90,10 @@ class Catalogue:
             return NO_CODES
         return self.identifiers.find(kind, codes)
 
+    def pinned(self, address: str) -> str:
+        """The address on a cluster of this very index, where `address` may name an alias that moves."""
+        return f"{address.rstrip('/').rpartition('/')[0]}/{self.version}"
+
     def save(self, folder: str | Path) -> None:
         from musiclink.index.storage import save
 

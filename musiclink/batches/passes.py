@@ -42,8 +42,7 @@ class Passes:
 
         self.progress("Learning from the whole log", 0, None)
         found = Survey(texts, self.steps.catalogue, confirmed, **self._joined(compared, starts, _outlined))
-        context, songs = run_context(found.pairs, found) if "sure" in found.pairs else None, found.songs
-        del found
+        context = run_context(found.pairs, found) if "sure" in found.pairs else None
         self.progress("Learning from the whole log", 1, 1)
 
         def to_judge(start: int) -> Tables:
@@ -53,7 +52,7 @@ class Passes:
             return batch | {"pairs": self.shelf[f"{compared}-{start}"]["pairs"]}
 
         self._run("judge", "Weighing the evidence", judged, starts, to_judge)
-        return self._joined(judged, starts, dict) | {"songs": songs}
+        return self._joined(judged, starts, dict) | {"songs": found.songs}
 
     def _run(self, step: str, label: str, name: str, starts: Sequence[int], load: Callable[[int], Tables]) -> None:
         waiting = [start for start in starts if f"{name}-{start}" not in self.shelf]

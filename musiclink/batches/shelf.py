@@ -68,11 +68,12 @@ def work_folder(output: str | Path | None = None) -> Iterator[WorkFolder]:
     """Beside the output, or among the temporary files. Only its owner may read it."""
     beside = None if output is None or is_stream(output) else Path(output).resolve()
     root = beside.with_name(f".{beside.name}.musiclink") if beside else Path(tempfile.mkdtemp(prefix="musiclink-"))
-    folder = WorkFolder(root / "scratch", root / "matched")
     with as_input_error(root):
-        shutil.rmtree(folder.scratch, ignore_errors=True)
         root.mkdir(mode=0o700, exist_ok=True)
-        folder.scratch.mkdir()
+        for left_behind in root.glob("scratch-*"):
+            shutil.rmtree(left_behind, ignore_errors=True)
+        # Under a new name, so that a rival run never takes this one's pieces for its own.
+        folder = WorkFolder(Path(tempfile.mkdtemp(prefix="scratch-", dir=root)), root / "matched")
     is_done = False
     try:
         yield folder

@@ -40,13 +40,13 @@ class Briefing:
     def of(cls, linker: Linker, catalogue: object, settings: Settings, scratch: Path) -> "Briefing":
         if settings.blocker != "bm25":
             raise InputError("On Spark, the blocker must be bm25.")
+        address: str | Path
         if linker.catalogue.version is None:
             linker.catalogue.save(address := scratch / "index")
         elif isinstance(catalogue, Catalogue):
             raise InputError("Spark's executors open the catalogue themselves. Give its folder or its address.")
         elif is_on_cluster(catalogue):
-            # Not the alias, which may move in mid-run.
-            address = f"{str(catalogue).rstrip('/').rpartition('/')[0]}/{linker.catalogue.version}"
+            address = linker.catalogue.pinned(str(catalogue))
         else:
             address = Path(str(catalogue)).resolve()
         model, rules = (path and Path(path).resolve() for path in (settings.model, settings.rules))

@@ -70,8 +70,13 @@ def _suspects(pieces: Sequence[Table], naming: list[str], figures: Sequence[str]
     for piece, table in enumerate(pieces):
         rows = _sparse_rows(table.rows, naming)
         if len(rows):
-            where = {"piece": piece, "row": rows, "at": rows.cast(pl.Int64) + count, "name": pl.lit(table.name)}
-            signs = _signs(table.rows[rows], naming, figures).with_columns(table.places["line"][rows], **where)
+            signs = _signs(table.rows[rows], naming, figures).with_columns(
+                table.places["line"][rows],
+                piece=piece,
+                row=rows,
+                at=rows.cast(pl.Int64) + count,
+                name=pl.lit(table.name),
+            )
             ends = pl.col("row").is_in([0, table.rows.height - 1])
             found.append(signs.filter(pl.any_horizontal("certain", "labelled", "titled_total", ends)))
         count += table.rows.height

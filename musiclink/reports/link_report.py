@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
+from musiclink.catalogue import Catalogue, is_on_cluster
 from musiclink.duplicates import find_duplicates
 from musiclink.errors import InputError
 from musiclink.formats import UsageLog
@@ -45,7 +46,7 @@ def write_link_report(run: "Run", settings: "Settings", inputs: list[Any], path:
         path,
         works=len(run.linker.catalogue),
         duplicates=_duplicates(run),
-        inputs=_inputs(inputs, settings),
+        inputs=_inputs(inputs, settings, run.linker.catalogue),
         settings=stated(settings),
         notes=notes,
         **match_sections(tally, has_money="amount" in filled, has_plays="plays" in filled),
@@ -71,10 +72,10 @@ def _duplicates(run: "Run") -> Listing:
     return Listing([{"works": group.head(LISTED).to_dicts()} for group in groups[:LISTED]], len(groups))
 
 
-def _inputs(inputs: list[Any], settings: "Settings") -> list[Input]:
+def _inputs(inputs: list[Any], settings: "Settings", opened: Catalogue) -> list[Input]:
     *logs, catalogue = inputs
     others = {
-        "catalogue": catalogue,
+        "catalogue": opened.pinned(catalogue) if is_on_cluster(catalogue) else catalogue,
         "model": settings.model or shipped("models") / "default",
         "rules": settings.rules,
         "aliases": settings.aliases,

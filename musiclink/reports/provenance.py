@@ -25,7 +25,7 @@ class Input:
 
 def checksummed(role: str, source: Any) -> Input:
     if is_on_cluster(source):
-        return Input(role, source, f"none: the index {Catalogue.open(source).version}")
+        return Input(role, source, "none: an index on a cluster")
     if not isinstance(source, str | os.PathLike):
         rows: pl.DataFrame = source.rows() if isinstance(source, Catalogue) else read_frame(source).rows
         digest = hashlib.sha256(",".join(rows.columns).encode() + b"\n")
