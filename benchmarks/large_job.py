@@ -1,4 +1,4 @@
-"""Times whole processes, file to file, on a society-sized job, beside a peer. Unix only.
+"""Times whole processes, file to file, on the examples and on a society-sized job, beside a peer. Unix only.
 
 python benchmarks/large_job.py FOLDER [--peer "python splink_peer.py"]
 
@@ -6,27 +6,44 @@ FOLDER holds usage.csv, catalogue.csv and truth.csv. The peer is called with the
 """
 
 import argparse
-import os
 import shlex
+import shutil
 import statistics
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
+import polars as pl
+from timing import MUSICLINK, apart, timed
+
 EXAMPLES = Path(__file__).parents[1] / "examples"
-MUSICLINK = Path(sys.executable).with_name("musiclink")
+FROM_PYTHON = "import sys, polars, musiclink; musiclink.link(polars.read_csv(sys.argv[1]), sys.argv[2])"
 
 
-def timed(command: list) -> tuple[float, float]:
-    """Seconds, and peak memory in GB."""
-    start = time.perf_counter()
-    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit(f"failed: {shlex.join(map(str, command))}")
-    return time.perf_counter() - start, usage.ru_maxrss / (1e9 if sys.platform == "darwin" else 1e6)
+def commands_on(usage: Path, catalogue: Path, truth: Path, shares: Path, folder: Path) -> dict[str, list]:
+    """Every command that needs no extra, in an order in which each finds what it reads."""
+    index, links, other = folder / "index", folder / "links.csv", folder / "other.csv"
+    arguments = {
+        "`check` on the catalogue": ["check", catalogue],
+        "`index`": ["index", catalogue, "-o", index],
+        "`link`, from the CSV files": ["link", usage, catalogue, "-o", links],
+        "`link`, from the index": ["link", usage, index, "-o", other],
+        "the same, with `--report`": ["link", usage, index, "-o", other, "--report", folder / "report.html"],
+        "`lookup`": ["lookup", "Home", index, "--writers", "Smith"],
+        "`evaluate`": ["evaluate", links, truth],
+        "`pairs --sample 1000`": ["pairs", usage, index, "--sample", "1000", "-o", folder / "pairs.csv"],
+        "`reconcile`": ["reconcile", links, index, "--shares", shares, "-o", folder / "money"],
+    }
+    return {name: [MUSICLINK, *rest] for name, rest in arguments.items()} | {
+        "`musiclink.link` on a frame": [sys.executable, "-c", FROM_PYTHON, usage, index]
+    }
+
+
+def write_shares(catalogue: Path, path: Path) -> None:
+    """All of each work goes to one of 2,000 parties."""
+    party = pl.format("Party {}", pl.int_range(pl.len()) % 2000)
+    pl.scan_csv(catalogue, infer_schema=False).select("work_id", party=party, share=100).sink_csv(path)
 
 
 def main() -> None:
@@ -35,50 +52,36 @@ def main() -> None:
     parser.add_argument("--peer")
     parser.add_argument("--rounds", type=int, default=3)
     arguments = parser.parse_args()
-    usage, catalogue, truth = (arguments.folder / f"{name}.csv" for name in ("usage", "catalogue", "truth"))
+    large = [arguments.folder / f"{name}.csv" for name in ("usage", "catalogue", "truth")]
+    small = [EXAMPLES / f"{name}.csv" for name in ("usage_log", "catalogue", "truth")]
 
-    with tempfile.TemporaryDirectory() as scratch:
-        index, ours, theirs, other = (Path(scratch) / name for name in ("index", "ours.csv", "theirs.csv", "other.csv"))
-        commands = {
-            "--help": [MUSICLINK, "--help"],
-            "link, the examples": [
-                MUSICLINK,
-                "link",
-                EXAMPLES / "usage_log.csv",
-                EXAMPLES / "catalogue.csv",
-                "-o",
-                other,
-            ],
-            "index": [MUSICLINK, "index", catalogue, "-o", index],
-            "link, from the CSV files": [MUSICLINK, "link", usage, catalogue, "-o", ours],
-            "link, from the index": [MUSICLINK, "link", usage, index, "-o", other],
-            "link --matcher features, from the index": [
-                MUSICLINK,
-                "link",
-                usage,
-                index,
-                "-o",
-                other,
-                "--matcher",
-                "features",
-            ],
-            "lookup, from the index": [MUSICLINK, "lookup", "Home", index, "--writers", "Smith"],
-        }
-        if arguments.peer:
-            commands["the peer"] = [*shlex.split(arguments.peer), usage, catalogue, theirs]
-        timed(commands["link, the examples"])  # compiles, if nothing is cached yet
-        # Round by round, so that a slow spell of the machine falls on all alike.
-        rounds = [[timed(command) for command in commands.values()] for _ in range(arguments.rounds)]
+    with tempfile.TemporaryDirectory() as name:
+        scratch = Path(name)
+        jobs = {}
+        for size, (usage, catalogue, truth) in {"small": small, "large": large}.items():
+            (folder := scratch / size).mkdir()
+            apart(write_shares, catalogue, folder / "shares.csv")
+            jobs[size] = commands_on(usage, catalogue, truth, folder / "shares.csv", folder)
+            if arguments.peer:
+                jobs[size]["the peer"] = [*shlex.split(arguments.peer), usage, catalogue, folder / "peer.csv"]
 
-        print("| Command | Seconds, median | Range | Peak memory, GB |\n|---|--:|--:|--:|")
-        for name, results in zip(commands, zip(*rounds, strict=True), strict=True):
-            seconds, memory = zip(*results, strict=True)
-            spread = f"{min(seconds):.2f} to {max(seconds):.2f}"
-            print(f"| {name} | {statistics.median(seconds):.2f} | {spread} | {max(memory):.2f} |")
-        for name, links in (("musiclink", ours), ("the peer", theirs)):
+        def one_round(size: str) -> list[tuple[float, float]]:
+            (scratch / size / "pairs.csv").unlink(missing_ok=True)
+            shutil.rmtree(scratch / size / "money", ignore_errors=True)
+            return [timed(command) for command in jobs[size].values()]
+
+        # Round by round, so that a slow spell of the machine falls on all alike. The first also compiles, if need be.
+        rounds = [(one_round("small"), one_round("large")) for _ in range(arguments.rounds)]
+        print("| Command | Examples, s | Large job, s | Its range | Its peak memory, GB |\n|---|--:|--:|--:|--:|")
+        for at, command in enumerate(jobs["large"]):
+            brief = statistics.median(of_small[at][0] for of_small, _ in rounds)
+            seconds, memory = zip(*(of_large[at] for _, of_large in rounds), strict=True)
+            spread = f"{min(seconds):.1f} to {max(seconds):.1f}"
+            print(f"| {command} | {brief:.2f} | {statistics.median(seconds):.1f} | {spread} | {max(memory):.2f} |")
+        for links in (scratch / "large" / "links.csv", scratch / "large" / "peer.csv"):
             if links.exists():
-                print(name, end=" ", flush=True)
-                subprocess.run([MUSICLINK, "evaluate", links, truth, "--json"], check=True)
+                print(links.stem, end=" ", flush=True)
+                subprocess.run([MUSICLINK, "evaluate", links, large[2], "--json"], check=True)
 
 
 if __name__ == "__main__":

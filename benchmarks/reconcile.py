@@ -4,7 +4,6 @@ python benchmarks/reconcile.py [--lines 10000000] [--folder DIR]
 """
 
 import argparse
-import multiprocessing
 import os
 import shutil
 import subprocess
@@ -15,6 +14,7 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
+from timing import apart
 
 LINES_PER_WORK, WORKS_PER_PARTY, BATCH = 100, 5, 500_000
 SPLITS = ([100], [50, 50], [25, 25, 50], [33.33, 33.33, 33.33], [25, 25, 25, 25], [12.5, 12.5, 25, 20, 30])
@@ -111,10 +111,7 @@ def main():
         folder = (options.folder or Path(scratch)) / f"reconcile-{options.lines}"
         if not folder.exists():
             folder.mkdir(parents=True)
-            # Apart, because a child's peak memory starts from its parent's.
-            maker = multiprocessing.get_context("spawn").Process(target=generate, args=(folder, options.lines))
-            maker.start()
-            maker.join()
+            apart(generate, folder, options.lines)
         print(f"{options.lines:,} lines, {(folder / 'links.csv').stat().st_size / 1e9:.2f} GB of CSV\n")
         print("| | Wall | CPU | Peak memory | Written |\n|---|--:|--:|--:|--:|")
         for name, arguments in JOBS.items():

@@ -8,7 +8,7 @@ import tempfile
 from pathlib import Path
 
 import polars as pl
-from timing import MUSICLINK, timed
+from timing import MUSICLINK, apart, timed
 
 CHANGES = 10_000
 
@@ -44,7 +44,7 @@ def main() -> None:
         if arguments.spark:
             show("on Spark", "link", arguments.logs[0], index, "-o", scratch / "links.csv", "--spark", arguments.spark)
         show("lookup", "lookup", "Home", index)
-        write_changes(arguments.catalogue, scratch)
+        apart(write_changes, arguments.catalogue, scratch)
         changes = (scratch / "changes.csv", "--withdraw", scratch / "withdrawn.csv")
         show(f"update {CHANGES:,} works", "index", *changes, "-o", index, "--update")
         show("lookup, after the update", "lookup", "Home", index)

@@ -4,6 +4,7 @@ import html
 import re
 import unicodedata
 from collections.abc import Callable, Iterable
+from functools import lru_cache
 
 import polars as pl
 from anyascii import anyascii
@@ -39,9 +40,15 @@ def _to_ascii(texts: pl.Series) -> pl.Series:
 
 
 def _repair(texts: pl.Series) -> pl.Series:
+    return texts.replace({text: _repaired(text) for text in texts.unique()})
+
+
+# The same text turns up in many batches, and this work keeps other threads waiting.
+@lru_cache(2**16)
+def _repaired(text: str) -> str:
     import ftfy  # slow to import, and most files never need it
 
-    return texts.replace({text: ftfy.fix_encoding(html.unescape(text)) for text in texts.unique()})
+    return ftfy.fix_encoding(html.unescape(text))
 
 
 def _spell(sign: str) -> str:
