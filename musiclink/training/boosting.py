@@ -39,9 +39,10 @@ def fit_trees(pairs: pl.DataFrame, features: Sequence[str], *, trees: int, depth
 
 def boosted_on(base: Trees, pairs: pl.DataFrame, *, trees: int, depth: int, rate: float) -> Trees:
     """`base`, and after it new trees that mend what it gets wrong on these pairs."""
-    settings = {"max_depth": depth, "num_leaves": 2**depth, "learning_rate": rate}
     if len(pairs) < 2:
         return base
+    # LightGBM counts a leaf's pairs by their curvature, so any least count would bar splitting off the sure ones.
+    settings = {"max_depth": depth, "num_leaves": 2**depth, "learning_rate": rate, "min_data_in_leaf": 0}
     without_run = pairs.with_columns(**dict.fromkeys(RUN_FEATURES, 0))
     booster = _boosted(without_run, base.features, trees, settings, base.log_odds(pairs))
     added = as_arrays(booster, base.features, base.splits.shape[1].bit_length())
@@ -66,7 +67,7 @@ def _boosted(
     slopes = [
         1 if name in RISING or name.endswith(RISING_ENDINGS) else -1 if name in FALLING else 0 for name in features
     ]
-    settings = shape | {
+    settings = {
         "objective": "binary",
         "min_data_in_leaf": min(60, len(pairs) // 50 + 1),
         "lambda_l2": 10,
@@ -80,7 +81,7 @@ def _boosted(
     }
     rows = pairs.select(pl.col(features).cast(pl.Float32)).to_numpy()
     labels = pairs["label"].cast(pl.Int8).to_numpy()
-    return lightgbm.train(settings, lightgbm.Dataset(rows, labels, init_score=start), trees)
+    return lightgbm.train(settings | shape, lightgbm.Dataset(rows, labels, init_score=start), trees)
 
 
 def as_arrays(booster: lightgbm.Booster, features: Sequence[str], depth: int) -> Trees:

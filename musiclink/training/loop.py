@@ -1,5 +1,6 @@
 """The training loop that every network here goes through."""
 
+import os
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -14,6 +15,8 @@ from musiclink.training.checkpoints import Checkpoint, RunState, restore
 SECONDS_PER_CHECKPOINT = 300
 # Lengths are blurred by this many tokens, so that a pair has other neighbours in each epoch.
 LENGTH_BLUR = 3
+# oneDNN and torch each keep code and buffers for 1,024 shapes of matrix, which ever new lengths fill with gigabytes.
+SHAPE_CACHES = {"ONEDNN_PRIMITIVE_CACHE_CAPACITY": "64", "LRU_CACHE_CAPACITY": "64"}
 Batch = list[int]
 
 
@@ -44,6 +47,8 @@ def mixed_precision(device: torch.device) -> torch.autocast:
         native = torch.cuda.is_bf16_supported(including_emulation=False)
     else:
         native = torch.cpu._is_avx512_bf16_supported()
+        for name, capacity in SHAPE_CACHES.items():
+            os.environ.setdefault(name, capacity)
     return torch.autocast(device.type, torch.bfloat16, enabled=native)
 
 
