@@ -31,7 +31,9 @@ def link(usage: DataFrame, catalogue: Any, *, progress: Progress = silent, **set
     keys = [f"musiclink_key_{number}" for number in range(len(names))]
     distinct = usage.select([cell.alias(key) for cell, key in zip(cells, keys, strict=True)]).distinct().toArrow()
     # A row with a status is never taken for a report's total.
-    lines = pl.DataFrame(distinct).rename(dict(zip(keys, names, strict=True))).with_columns(match_status=pl.lit("pending"))
+    lines = (
+        pl.DataFrame(distinct).rename(dict(zip(keys, names, strict=True))).with_columns(match_status=pl.lit("pending"))
+    )
 
     with work_folder() as folder:
         log = LongLog(lines, chosen.usage_options, FolderShelf(folder.scratch), progress)
