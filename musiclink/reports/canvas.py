@@ -75,11 +75,11 @@ class Canvas:
         grid = f"M{LEFT} {TOP}V{BOTTOM}H{RIGHT}"
         for tick in self.x.ticks:
             a, _ = self.place(tick, self.y.low)
-            marks.append(text(f"{tick:,.10g}", a, BOTTOM + 16, "middle"))
+            marks.append(text(_numeral(tick), a, BOTTOM + 16, "middle"))
             grid += f"M{a:.1f} {TOP}V{BOTTOM}"
         for tick in self.y.ticks:
             _, b = self.place(self.x.low, tick)
-            marks.append(text(f"{tick:,.10g}", LEFT - 6, b + 4, "end"))
+            marks.append(text(_numeral(tick), LEFT - 6, b + 4, "end"))
             grid += f"M{LEFT} {b:.1f}H{RIGHT}"
         return [*marks, element("path", d=grid, stroke="currentColor", fill="none", opacity=0.18)]
 
@@ -100,6 +100,10 @@ def element(tag: str, content: str = "", /, **attributes: object) -> Markup:
 def text(words: str, x: float, y: float, anchor: str = "start", turn: int = 0) -> Markup:
     turned = {"transform": f"rotate({turn} {x:.1f} {y:.1f})"} if turn else {}
     return element("text", words, x=x, y=y, text_anchor=anchor, **turned)
+
+
+def _numeral(value: float) -> str:
+    return f"{value:z,.12f}".rstrip("0").rstrip(".")
 
 
 def picture(title: str, marks: Iterable[Markup], height: float, width: float = WIDTH) -> Markup:

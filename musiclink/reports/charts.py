@@ -26,7 +26,7 @@ def lines(title: str, series: Mapping[str, Sequence[Point]], x: Axis, y: Axis, *
     for at, (name, points) in enumerate(shown.items()):
         colour, places = COLOURS[at % len(COLOURS)], [canvas.place(*point) for point in points]
         pen = {"stroke": colour, "stroke_width": 2, "stroke_dasharray": DASHES[at // len(COLOURS) % len(DASHES)]}
-        path = " ".join(dict.fromkeys(f"{a:.1f},{b:.1f}" for a, b in places))
+        path = " ".join(f"{a:.1f},{b:.1f}" for a, b in _thinned(places))
         marks.append(element("polyline", element("title", name), points=path, fill="none", **pen))
         marks += [element("circle", cx=a, cy=b, r=3, fill=colour) for a, b in places if dots or len(places) == 1]
         keys[name] = element("path", d="M0 -4h18", **pen)
@@ -109,6 +109,15 @@ def heat_map(
                 marks.append(text(f"{value:.{decimals}f}", a + width / 2, b + 15, "middle"))
     full = left + 12 + width * len(columns) + 0.7 * longest * slanted
     return picture(title, marks, top + height * len(rows) + 6, full)
+
+
+def _thinned(places: list[Point]) -> list[Point]:
+    """Without the steps too small to see, of which a curve may have thousands."""
+    kept = places[:1]
+    for place in places[1:-1]:
+        if math.dist(place, kept[-1]) >= 2:
+            kept.append(place)
+    return kept + places[1:][-1:]
 
 
 def _with_legend(title: str, marks: list[Markup], keys: Mapping[str, Markup], top: float = HEIGHT) -> Markup:

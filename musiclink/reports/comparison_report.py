@@ -8,7 +8,7 @@ import polars as pl
 from musiclink.comparison.contenders import CASCADE, NEW_TREES
 from musiclink.comparison.figures import DRAWS, Standing, Standings, is_matched, with_interval
 from musiclink.comparison.run import Comparison
-from musiclink.comparison.trials import ENCODER, MAGELLAN
+from musiclink.comparison.trials import ENCODER, MAGELLAN, RULE
 from musiclink.evaluation import share
 from musiclink.folders import FolderFormat
 from musiclink.formats import write_table
@@ -68,7 +68,7 @@ def write_comparison(
 
 def _ratios(standings: Standings) -> list[dict[str, Any]]:
     """musiclink's errors over those of each family's best, with the interval of that ratio on the same draws."""
-    families = filter(None, map(standings.fully_trained, (MAGELLAN, ENCODER)))
+    families = filter(None, map(standings.fully_trained, (MAGELLAN, ENCODER, RULE)))
     rivals = [min(family, key=lambda each: each.errors) for family in families]
     return [
         {
