@@ -1,7 +1,7 @@
 """The tables and charts that several parts of the report use."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from statistics import fmean
 
 from markupsafe import Markup
@@ -13,17 +13,17 @@ NOTHING = Grid({})
 
 
 @dataclass(frozen=True)
-class Cell:
-    text: str
-    note: str = ""
+class Row:
+    name: str
+    cells: list[str]
+    is_published: bool = False
 
 
 @dataclass(frozen=True)
 class Table:
     title: str
     headings: Sequence[str]
-    rows: list[tuple[str, list[Cell]]]
-    published_rows: list[tuple[str, list[Cell]]] = field(default_factory=list)
+    rows: list[Row]
 
 
 @dataclass(frozen=True)
@@ -39,22 +39,13 @@ def figure(value: float | None, decimals: int = 3) -> str:
 
 
 def grid_table(title: str, ours: Grid, published: Grid = NOTHING, decimals: int = 3) -> Table:
-    """A published figure stands under ours, or in a row of its own where we have none for that model."""
-    datasets = ours.datasets
-
-    def cells(model: str) -> list[Cell]:
-        both = zip(ours.row(model, datasets), published.row(model, datasets), strict=True)
-        return [
-            Cell(figure(own, decimals), "" if theirs is None or own is None else f"published {figure(theirs)}")
-            for own, theirs in both
-        ]
-
-    others = [
-        (model, [Cell(figure(value, decimals)) for value in published.row(model, datasets)])
-        for model in published.models
-        if model not in ours.models and any((model, dataset) in published.cells for dataset in datasets)
-    ]
-    return Table(title, datasets, [(model, cells(model)) for model in ours.models], others)
+    """A model's published figures stand under ours. Those of the models that we did not run come last."""
+    rows = []
+    for model in dict.fromkeys([*ours.models, *published.models]):
+        for grid in (ours, published):
+            if any(cells := [figure(value, decimals) for value in grid.row(model, ours.datasets)]):
+                rows.append(Row(model, cells, is_published=grid is published))
+    return Table(title, ours.datasets, rows)
 
 
 def comparisons(name: str, measure: str, quality: Grid, seconds: Grid) -> dict[str, Markup]:

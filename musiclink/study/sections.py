@@ -5,7 +5,7 @@ from markupsafe import Markup
 
 from musiclink.reports.charts import Axis, heat_map, lines
 from musiclink.study.blocking import KS
-from musiclink.study.exhibits import Cell, Section, Table, comparisons, figure, grid_table
+from musiclink.study.exhibits import Row, Section, Table, comparisons, figure, grid_table
 from musiclink.study.grids import Grid, correlation, in_paper_order
 from musiclink.study.results import CURVE, SEED
 from musiclink.study.unsupervised import ALGORITHMS, BINS
@@ -121,7 +121,7 @@ def supervised(ours: pl.DataFrame, published: pl.DataFrame) -> Section:
     for model, dataset in f1.cells:
         own, other = (rows.filter(model=model, dataset=dataset).drop_nulls("value") for rows in (seeds, theirs))
         each_run = ", ".join(f"{figure(value)} ({run})" for run, value in other.select("run", "value").rows())
-        runs.append((f"{model}, {dataset}", [Cell(", ".join(map(figure, own["value"]))), Cell(each_run)]))
+        runs.append(Row(f"{model}, {dataset}", [", ".join(map(figure, own["value"])), each_run]))
     tables = [
         grid_table("F1, as the mean over the seeds", f1, Grid.of(_latest(published), "supervised", "f1")),
         Table("F1 run by run", ["Our seeds", "Published runs"], runs),

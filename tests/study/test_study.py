@@ -105,8 +105,8 @@ def test_the_twelve_models_and_their_report(study, dataset, saved, tiny_embedder
     # XLNet's first position is padding, as in the authors' code, and may read the same for every text.
     assert set(recall.filter(pl.col("model") != "XLNet")["value"]) == {1}
     page = (tmp_path / "out/report.html").read_text()
-    assert "published 0.777" in page and "ZeroER (published)" in page
-    assert "published 0.666" not in page and "<b>D3" not in page
+    assert re.search(r"S-MiniLM \(published\).*>0.777<", page) and "ZeroER (published)" in page
+    assert ">0.666<" not in page and "<b>D3" not in page
     for chart in ("unsupervised-ranking", "unsupervised-correlation", "blocking-against-time", "similarity-1-matches"):
         drawn = (tmp_path / f"out/charts/{chart}.svg").read_text()
         assert drawn in page and "S-GTR-T5" in "".join(ElementTree.fromstring(drawn).itertext())
