@@ -9,8 +9,9 @@ unexport PYTHONDONTWRITEBYTECODE
 demo: .venv/base
 	$(BIN)/musiclink link examples/usage_log.csv examples/catalogue.csv -o links.csv
 
+# Two workers, whose torch and LightGBM threads would otherwise spin while waiting for a core.
 test: .venv/extras
-	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile
+	OMP_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses 2 --dist loadfile
 
 lint: .venv/extras
 	$(BIN)/ruff check .

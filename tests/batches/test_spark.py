@@ -27,6 +27,8 @@ def spark(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         # Without it, Spark's test cluster looks for a source tree.
         patch.setenv("SPARK_SCALA_VERSION", "2.13")
+        # These JVMs are gone before the optimising compiler would have paid for itself.
+        patch.setenv("JAVA_TOOL_OPTIONS", "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC")
         with spark_session(TWO_EXECUTORS) as session:
             yield session
 

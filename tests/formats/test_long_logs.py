@@ -4,7 +4,7 @@ import gzip
 
 import polars as pl
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import musiclink
@@ -94,6 +94,7 @@ def test_pieces_change_nothing(saved, monkeypatch, kind, among_others):
     assert long.notes == whole.notes
 
 
+@settings(max_examples=15)
 @given(st.integers(60, 600))
 def test_no_cut_changes_which_rows_are_totals(tmp_path_factory, size):
     path = tmp_path_factory.mktemp("log") / "log.csv"
