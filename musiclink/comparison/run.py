@@ -24,7 +24,7 @@ from musiclink.progress import Progress, silent
 from musiclink.training.encoders import EncoderRecipe
 from musiclink.training.jobs import Job
 from musiclink.training.labels import read_answers
-from musiclink.training.run import _labelled_recordings
+from musiclink.training.run import labelled_recordings
 
 
 @dataclass(frozen=True)
@@ -66,7 +66,7 @@ def compare(
 
     def job(labels: Labels) -> Job:
         log = read_usage(list(labels.usage), settings.usage_options) if labels.usage else None
-        read = _labelled_recordings(read_answers(labels.file), labels.file, log, linker)
+        read = labelled_recordings(read_answers(labels.file), labels.file, log, linker)
         notes.extend(read.notes)
         return Job.of(labels.file, read.rows, linker.catalogue.rows(), linker.normalizer)
 

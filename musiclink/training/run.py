@@ -66,7 +66,7 @@ def train_model(
     answers = read_answers(labels)
     log = read_usage(list(usage), settings.usage_options) if usage else None
     linker = open_linker(catalogue, settings, progress, log)
-    read = _labelled_recordings(answers, str(labels), log, linker)
+    read = labelled_recordings(answers, str(labels), log, linker)
     survey, notes = _surveyed(read.rows, log, linker, progress)
     if not survey.pairs["label"].count():
         raise InputError(f"{labels}: has no label for any of the pairs that blocking finds.")
@@ -92,7 +92,7 @@ def train_model(
     return training
 
 
-def _labelled_recordings(answers: pl.DataFrame, name: str, log: UsageLog | None, linker: Linker) -> Noted:
+def labelled_recordings(answers: pl.DataFrame, name: str, log: UsageLog | None, linker: Linker) -> Noted:
     finder = WorkFinder(linker.catalogue, linker.normalizer)
     if has_pairs(answers):
         pairs = labelled_pairs(answers, finder)
