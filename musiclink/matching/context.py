@@ -94,11 +94,7 @@ def run_context(pairs: pl.DataFrame, survey: Survey) -> pl.DataFrame:
 
 def _namesake_shares(pairs: pl.DataFrame) -> np.ndarray:
     """For each band of rarity: of the log's titles that are in the catalogue, the share that it holds twice."""
-    once = (
-        pairs.filter("same_title")
-        .select("title_key", "band", "held_twice")
-        .unique("title_key", keep="first", maintain_order=True)
-    )
+    once = pairs.filter("same_title").select("title_key", "band", "held_twice").unique()
     titles, twice = (
         np.bincount(some["band"].to_numpy(), minlength=len(RARITY_BANDS) + 1)
         for some in (once, once.filter("held_twice"))
