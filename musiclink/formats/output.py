@@ -8,7 +8,6 @@ import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO
 
 import polars as pl
 
@@ -84,7 +83,9 @@ def write_table(frame: pl.DataFrame, path: str | Path) -> None:
 def write_pieces(frames: Iterable[pl.DataFrame], path: str | Path, scratch: Path | None = None) -> None:
     """As `write_table`, for a table that comes in one or more pieces."""
     if path == "-":
-        _write_text(frames, sys.stdout.buffer, ",")
+        # Not written by Polars, whose error for a closed pipe is no BrokenPipeError.
+        for number, frame in enumerate(frames):
+            sys.stdout.buffer.write(_formula_safe(frame).write_csv(include_header=number == 0).encode())
         return
     ending = _table_ending(Path(path))
     with replacing(path, scratch) as draft:
@@ -96,12 +97,8 @@ def write_pieces(frames: Iterable[pl.DataFrame], path: str | Path, scratch: Path
             _write_parquet(frames, draft, scratch)
         else:
             with draft.open("wb") as file:
-                _write_text(frames, file, _SEPARATORS[ending])
-
-
-def _write_text(frames: Iterable[pl.DataFrame], file: IO[bytes], separator: str) -> None:
-    for number, frame in enumerate(frames):
-        _formula_safe(frame).write_csv(file, separator=separator, include_header=number == 0)
+                for number, frame in enumerate(frames):
+                    _formula_safe(frame).write_csv(file, separator=_SEPARATORS[ending], include_header=number == 0)
 
 
 def _write_parquet(frames: Iterable[pl.DataFrame], path: Path, scratch: Path | None) -> None:

@@ -50,6 +50,15 @@ def test_a_report_is_written_beside_the_links_and_never_over_them(link, tmp_path
     assert "Salt Road Lullaby" in (tmp_path / "report.html").read_text(encoding="utf-8")
 
 
+def test_a_reader_that_stops_early_causes_no_traceback(examples, saved):
+    log = saved("title,artist\n" + "Home,Odile Farrant\n" * 5000)
+    command = [sys.executable, "-c", "from musiclink.cli import main; main()", "link", log, examples / "catalogue.csv"]
+    with subprocess.Popen([*command, "-q", "-o", "-"], stdout=subprocess.PIPE, stderr=subprocess.PIPE) as run:
+        assert run.stdout.readline().startswith(b"title,artist,match_status")
+        run.stdout.close()
+        assert run.stderr.read() == b""
+
+
 def test_wrong_usage_exits_with_2(link):
     assert link("--precision", "99").exit_code == 2
 
