@@ -107,7 +107,7 @@ def match_log(
 ) -> Run:
     """`session` is a Spark session to match on."""
     linker = open_linker(catalogue, settings, progress, next(iter(log)))
-    shelf = FolderShelf(folder.matched / identity(linker, settings))
+    shelf = FolderShelf(folder.matched / identity(linker, settings) if folder.matched else folder.scratch)
     with ExitStack() as stack:
         engine: Engine = on_threads
         if session or settings.spark:

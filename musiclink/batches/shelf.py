@@ -60,7 +60,7 @@ class FolderShelf:
 
 class WorkFolder(NamedTuple):
     scratch: Path  # for this run alone
-    matched: Path  # outlasts a run that fails, if there is an output to resume
+    matched: Path | None  # outlasts a run that fails; only beside an output
 
 
 @contextmanager
@@ -73,13 +73,13 @@ def work_folder(output: str | Path | None = None) -> Iterator[WorkFolder]:
         for left_behind in root.glob("scratch-*"):
             shutil.rmtree(left_behind, ignore_errors=True)
         # Under a new name, so that a rival run never takes this one's pieces for its own.
-        folder = WorkFolder(Path(tempfile.mkdtemp(prefix="scratch-", dir=root)), root / "matched")
+        folder = WorkFolder(Path(tempfile.mkdtemp(prefix="scratch-", dir=root)), root / "matched" if beside else None)
     is_done = False
     try:
         yield folder
         is_done = True
     finally:
-        resumable = beside and not is_done and folder.matched.exists()
+        resumable = not is_done and folder.matched and folder.matched.exists()
         shutil.rmtree(folder.scratch if resumable else root, ignore_errors=True)
 
 

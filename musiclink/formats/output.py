@@ -7,6 +7,7 @@ import sys
 import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from itertools import chain, islice
 from pathlib import Path
 
 import polars as pl
@@ -103,9 +104,14 @@ def write_pieces(frames: Iterable[pl.DataFrame], path: str | Path, scratch: Path
 
 def _write_parquet(frames: Iterable[pl.DataFrame], path: Path, scratch: Path | None) -> None:
     """Polars cannot add to a Parquet file, but it can stream several files into one."""
+    rest = iter(frames)
+    opening = list(islice(rest, 2))
+    if len(opening) == 1:
+        opening[0].write_parquet(path)
+        return
     with tempfile.TemporaryDirectory(dir=scratch) as folder:
         pieces = []
-        for number, frame in enumerate(frames):
+        for number, frame in enumerate(chain(opening, rest)):
             pieces.append(Path(folder) / str(number))
             frame.write_parquet(pieces[-1], compression="lz4")
         pl.scan_parquet(pieces, glob=False).sink_parquet(path)

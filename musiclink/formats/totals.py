@@ -34,9 +34,7 @@ class Totals:
     notes: list[str]
 
     def left_out_of(self, table: Table, piece: int = 0) -> Table:
-        rows = self.rows.filter(piece=piece)["row"]
-        unwanted = pl.repeat(False, table.rows.height, eager=True).scatter(rows, True)
-        return replace(table, notes=table.notes + self.notes).without(unwanted)
+        return replace(table, notes=table.notes + self.notes).without(_among(self.rows, table, piece))
 
 
 def find_totals(pieces: Sequence[Table], naming: Sequence[str], figures: Sequence[str]) -> Totals:
@@ -122,10 +120,13 @@ def _signs(rows: pl.DataFrame, naming: list[str], figures: Sequence[str]) -> pl.
     )
 
 
+def _among(rows: pl.DataFrame, table: Table, piece: int) -> pl.Series:
+    """For each row of this piece, whether `rows` lists it."""
+    return pl.repeat(False, table.rows.height, eager=True).scatter(rows.filter(piece=piece)["row"], True)
+
+
 def _with_suspects(pieces: Sequence[Table], suspects: pl.DataFrame) -> Iterator[tuple[pl.DataFrame, pl.Series]]:
-    for piece, table in enumerate(pieces):
-        rows = suspects.filter(piece=piece)["row"]
-        yield table.rows, pl.repeat(False, table.rows.height, eager=True).scatter(rows, True)
+    return ((table.rows, _among(suspects, table, piece)) for piece, table in enumerate(pieces))
 
 
 def _lacks_what_all_others_have(pieces: Sequence[Table], suspects: pl.DataFrame) -> pl.Series:
