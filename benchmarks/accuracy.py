@@ -9,7 +9,7 @@ from pathlib import Path
 import polars as pl
 
 import musiclink
-from musiclink.blocking import CANDIDATES
+from musiclink.catalogue.blocking import CANDIDATES
 from musiclink.formats import read_table, read_usage
 
 FIGURES = ("precision", "recall", "recall_after_review", "review_share")

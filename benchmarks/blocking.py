@@ -18,8 +18,8 @@ import bm25s
 import polars as pl
 import tantivy
 
-from musiclink.blocking import CANDIDATES
-from musiclink.blocking.bm25 import Bm25
+from musiclink.catalogue.blocking import CANDIDATES
+from musiclink.catalogue.blocking.bm25 import Bm25
 from musiclink.formats import read_catalogue, read_table, read_usage
 from musiclink.normalize import Normalizer
 from musiclink.normalize.names import LISTED

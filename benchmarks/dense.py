@@ -15,8 +15,8 @@ from pathlib import Path
 import polars as pl
 
 import musiclink
-from musiclink.blocking import CANDIDATES
-from musiclink.blocking.dense import dense_blocker
+from musiclink.catalogue.blocking import CANDIDATES
+from musiclink.catalogue.blocking.dense import dense_blocker
 from musiclink.formats import read_table, read_usage
 from musiclink.normalize import Normalizer
 from musiclink.normalize.phrases import phrase_table, phrase_texts

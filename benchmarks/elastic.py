@@ -18,9 +18,9 @@ from pathlib import Path
 import polars as pl
 
 import musiclink
-from musiclink.blocking import CANDIDATES
-from musiclink.elastic import index_catalogue
-from musiclink.elastic.cluster import Cluster
+from musiclink.catalogue.blocking import CANDIDATES
+from musiclink.catalogue.elastic import index_catalogue
+from musiclink.catalogue.elastic.cluster import Cluster
 from musiclink.formats import read_catalogue, read_table, read_usage
 from musiclink.normalize import Normalizer
 

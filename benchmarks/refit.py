@@ -10,9 +10,9 @@ from pathlib import Path
 
 import musiclink
 from musiclink.formats import read_table
+from musiclink.linking.settings import Settings
 from musiclink.matching.model import MODEL, Model
 from musiclink.normalize import Normalizer
-from musiclink.opening import Settings
 from musiclink.training.jobs import Job
 from musiclink.training.run import Extras, train_model
 from musiclink.training.trainer import with_new_trees

@@ -3,15 +3,14 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from musiclink.errors import InputError
+from musiclink.core.errors import InputError
 
 if TYPE_CHECKING:
-    from musiclink.api import link, link_to_file
+    from musiclink.api import link, link_to_file, reconcile
     from musiclink.catalogue import Catalogue
-    from musiclink.evaluation import evaluate
+    from musiclink.catalogue.index.updates import update_index
     from musiclink.formats import ReadOptions
-    from musiclink.index.updates import update_index
-    from musiclink.royalties import reconcile
+    from musiclink.linking.evaluation import evaluate
 
 __all__ = ["Catalogue", "InputError", "ReadOptions", "evaluate", "link", "link_to_file", "reconcile", "update_index"]
 
@@ -19,11 +18,11 @@ __all__ = ["Catalogue", "InputError", "ReadOptions", "evaluate", "link", "link_t
 _HOMES = {
     "Catalogue": "catalogue",
     "ReadOptions": "formats",
-    "evaluate": "evaluation",
+    "evaluate": "linking.evaluation",
     "link": "api",
     "link_to_file": "api",
-    "reconcile": "royalties",
-    "update_index": "index.updates",
+    "reconcile": "api",
+    "update_index": "catalogue.index.updates",
 }
 
 

@@ -1,24 +1,27 @@
-"""`musiclink.link` and `musiclink.link_to_file`: from files or frames to the links."""
+"""The public functions. They hand the layers below what those may not import, such as the writer of a report."""
 
 from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
-from musiclink.batches.engines import Engine, on_threads
-from musiclink.batches.shelf import FolderShelf, WorkFolder, work_folder
-from musiclink.batches.sums import RunningSums
-from musiclink.errors import InputError
+from musiclink.core.batch_store import FolderBatchStore, WorkFolder, work_folder
+from musiclink.core.errors import InputError
+from musiclink.core.progress import Progress, silent
+from musiclink.core.schemas import MATCH_COLUMNS
+from musiclink.core.sums import RunningSums
 from musiclink.formats import UsageLog, check_output, check_writable
 from musiclink.formats.long_usage import LongLog
 from musiclink.formats.output import check_room, write_pieces
-from musiclink.linker import Linker, Matches
-from musiclink.opening import Settings, identity, open_linker
-from musiclink.progress import Progress, silent
-from musiclink.records import MATCH_COLUMNS
+from musiclink.linking.engines import Engine, on_threads
+from musiclink.linking.linker import Linker, Matches
+from musiclink.linking.settings import Settings, identity, open_linker
+
+if TYPE_CHECKING:
+    from musiclink.books import Reconciliation
 
 
 @dataclass(frozen=True)
@@ -50,7 +53,7 @@ def link(usage: Any, catalogue: Any, *, progress: Progress = silent, **settings:
     is_pandas = type(usage).__module__.partition(".")[0] == "pandas"
     with work_folder() as folder:
         chosen = Settings(**settings)
-        log = LongLog(usage, chosen.usage_options, FolderShelf(folder.scratch), progress)
+        log = LongLog(usage, chosen.usage_options, FolderBatchStore(folder.scratch), progress)
         run = match_log(log, catalogue, chosen, folder, progress)
         if not is_pandas and not isinstance(usage, pl.DataFrame):
             return pl.concat(piece.lines.hstack(matches) for piece, matches in run.pieces())
@@ -90,16 +93,28 @@ def link_to_file(
             written += len(matches)
 
     with work_folder(output) as folder:
-        log = LongLog(logs, chosen.usage_options, FolderShelf(folder.scratch), progress)
+        log = LongLog(logs, chosen.usage_options, FolderBatchStore(folder.scratch), progress)
         check_room(output, log.line_count)
         run = match_log(log, catalogue, chosen, folder, progress)
         write_pieces(links(run), output, folder.scratch)
         if report:
-            from musiclink.reports import write_link_report
+            from musiclink.reports.link_report import write_link_report
 
             progress("Writing the report", 0, None)
             write_link_report(run, chosen, [*logs, catalogue], report)
     return Summary(counts.total(), len(run.linker.catalogue), run.notes)
+
+
+def reconcile(links: Any, catalogue: Any, output: str | Path, **settings: Any) -> "Reconciliation":
+    """Divides the money of the linked lines among the parties, and writes the folder `output`.
+
+    `links` is a path, a frame, or a list of them; `catalogue` is as for `link`. `shares` is a path or a frame, and by
+    default the catalogue. The other `settings` are `decisions`, `progress` and those of `Terms`. Raises `InputError`.
+    """
+    from musiclink import books
+    from musiclink.reports.reconcile_report import write_reconcile_report
+
+    return books.reconcile(links, catalogue, output, write_reconcile_report, **settings)
 
 
 def match_log(
@@ -107,14 +122,14 @@ def match_log(
 ) -> Run:
     """`session` is a Spark session to match on."""
     linker = open_linker(catalogue, settings, progress, next(iter(log)))
-    shelf = FolderShelf(folder.matched / identity(linker, settings) if folder.matched else folder.scratch)
+    batch_store = FolderBatchStore(folder.matched / identity(linker, settings) if folder.matched else folder.scratch)
     with ExitStack() as stack:
         engine: Engine = on_threads
         if session or settings.spark:
-            from musiclink.batches.spark import Briefing, SparkEngine, spark_session
+            from musiclink.linking.spark import ExecutorConfig, SparkEngine, spark_session
 
-            briefing = Briefing.of(linker, catalogue, settings, folder.scratch)
-            engine = SparkEngine(session or stack.enter_context(spark_session(str(settings.spark))), briefing)
-        matches = linker.match(log.recordings, progress, engine=engine, shelf=shelf, keeps_pairs=False)
-    resumed = [f"Resumed: {shelf.found} step(s) of matching were kept from a run that did not finish."]
-    return Run(log, linker, matches, [*log.notes, *linker.catalogue.notes, *(resumed if shelf.found else [])])
+            config = ExecutorConfig.of(linker, catalogue, settings, folder.scratch)
+            engine = SparkEngine(session or stack.enter_context(spark_session(str(settings.spark))), config)
+        matches = linker.match(log.recordings, progress, engine=engine, batch_store=batch_store, keeps_pairs=False)
+    resumed = [f"Resumed: {batch_store.found} step(s) of matching were kept from a run that did not finish."]
+    return Run(log, linker, matches, [*log.notes, *linker.catalogue.notes, *(resumed if batch_store.found else [])])

@@ -7,13 +7,13 @@ from typing import Any
 import polars as pl
 
 from musiclink.api import match_log
-from musiclink.batches.shelf import FolderShelf, work_folder
-from musiclink.extras import needing
+from musiclink.core.batch_store import FolderBatchStore, work_folder
+from musiclink.core.extras import needing
+from musiclink.core.progress import Progress, silent
+from musiclink.core.schemas import MATCH_COLUMNS, RECORDING_COLUMNS
 from musiclink.formats.columns import usage_candidates
 from musiclink.formats.long_usage import LongLog
-from musiclink.opening import Settings
-from musiclink.progress import Progress, silent
-from musiclink.records import MATCH_COLUMNS, RECORDING_COLUMNS
+from musiclink.linking.settings import Settings
 
 with needing("spark"):
     from pyspark.sql import DataFrame
@@ -36,7 +36,7 @@ def link(usage: DataFrame, catalogue: Any, *, progress: Progress = silent, **set
     )
 
     with work_folder() as folder:
-        log = LongLog(lines, chosen.usage_options, FolderShelf(folder.scratch), progress)
+        log = LongLog(lines, chosen.usage_options, FolderBatchStore(folder.scratch), progress)
         ((_, matches),) = match_log(log, catalogue, chosen, folder, progress, usage.sparkSession).pieces()
     for column in matches:
         distinct = distinct.append_column(column.name, column.to_arrow(compat_level=pl.CompatLevel.oldest()))

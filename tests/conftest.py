@@ -54,7 +54,7 @@ def search_server(search_nodes):
 @pytest.fixture(scope="session")
 def on_cluster(search_server):
     """Indexes a catalogue, by default under a new name, and gives its address."""
-    from musiclink.elastic import index_catalogue
+    from musiclink.catalogue.elastic import index_catalogue
 
     names = (f"catalogue-{number}" for number in itertools.count())
 

@@ -9,8 +9,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import musiclink
-from musiclink.matching import survey
-from musiclink.records import MATCH_COLUMNS
+from musiclink.core.schemas import MATCH_COLUMNS
+from musiclink.matching import candidates as survey
 
 
 @pytest.fixture(scope="module")

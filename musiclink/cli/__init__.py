@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from musiclink.errors import InputError
+from musiclink.core.errors import InputError
 
 # In the order of the work. Each is the function of its name, in the module of its name.
 COMMANDS = (

@@ -8,8 +8,8 @@ import click
 from musiclink.cli.settings import catalogue_options
 
 if TYPE_CHECKING:
-    from musiclink.comparison.run import Comparison
-    from musiclink.opening import Settings
+    from musiclink.lab.comparison.run import Comparison
+    from musiclink.linking.settings import Settings
 
 ENCODERS = ("distilbert", "distilbert+ner", "bert", "albert")
 COUNT = click.IntRange(min=1)
@@ -74,12 +74,12 @@ def compare(
     if test_usage and not test:
         raise click.UsageError("--test-usage goes with --test.")
     from musiclink.cli.display import progress_bars
-    from musiclink.extras import needing
-    from musiclink.reports.provenance import checksummed, stated
+    from musiclink.core.extras import needing
+    from musiclink.linking.provenance import checksummed, stated
 
     with needing("train"):
-        from musiclink.comparison import run
-        from musiclink.reports.comparison_report import COMPARISON, REPORT_FILE, write_comparison
+        from musiclink.lab.comparison import run
+        from musiclink.lab.comparison.report import COMPARISON, REPORT_FILE, write_comparison
         from musiclink.training.encoders import EncoderRecipe
 
     folder = Path(output)

@@ -8,11 +8,11 @@ import click
 
 from musiclink.cli.review import reviewer_option, votes_option
 from musiclink.cli.settings import catalogue_options, rules_option
-from musiclink.records import REVIEW, UNMATCHED
+from musiclink.core.schemas import REVIEW, UNMATCHED
 
 if TYPE_CHECKING:
-    from musiclink.opening import Settings
-    from musiclink.review.works import WorkFinder
+    from musiclink.linking.settings import Settings
+    from musiclink.store.works import WorkFinder
 
 SHOWN_FAULTS = 20
 
@@ -32,7 +32,7 @@ def export(store: str, output: str, rules: str | None) -> None:
     from musiclink.normalize import Normalizer
     from musiclink.normalize.rules import load_rules
     from musiclink.review.exchange import exported
-    from musiclink.review.store import DecisionStore
+    from musiclink.store.database import DecisionStore
 
     check_output(output, [store])
     with DecisionStore(store, create=False) as opened:
@@ -50,20 +50,20 @@ def queue(store: str, links: str, catalogue: str, output: str, unmatched: bool, 
     """Write the recordings in LINKS that the STORE leaves open, as a sheet to fill in and import."""
     from pathlib import Path
 
-    from musiclink.errors import InputError
+    from musiclink.core.errors import InputError
     from musiclink.formats import check_output, read_links, write_table
-    from musiclink.review.board import Board
     from musiclink.review.exchange import worksheet
     from musiclink.review.queue import Queue
-    from musiclink.review.store import DecisionStore
+    from musiclink.review.queue_state import QueueState
+    from musiclink.store.database import DecisionStore
 
     check_output(output, [store, links, catalogue])
     if Path(output).is_file():
         raise InputError(f"{output}: exists, and may hold answers that were not imported. Name another, or delete it.")
     log, finder = read_links(links, settings.usage_options), _finder(catalogue, settings)
     with DecisionStore(store) as opened:
-        board = Board(Queue.of(log, finder.normalizer), opened, finder)
-    sheet = worksheet(board, (REVIEW, UNMATCHED) if unmatched else (REVIEW,))
+        queue_state = QueueState(Queue.of(log, finder.normalizer), opened, finder)
+    sheet = worksheet(queue_state, (REVIEW, UNMATCHED) if unmatched else (REVIEW,))
     write_table(sheet, output)
     click.echo(f"{len(sheet):,} recording(s) to decide: {output}", err=True)
 
@@ -82,7 +82,7 @@ def import_(store: str, table: str, catalogue: str, settings: "Settings", **term
     """Add a TABLE to the STORE: a filled-in queue, an export, or past links with the works' ids in the CATALOGUE."""
     from musiclink.cli.display import printable
     from musiclink.review.exchange import ImportTerms, import_table
-    from musiclink.review.store import DecisionStore
+    from musiclink.store.database import DecisionStore
 
     finder = _finder(catalogue, settings)
     with DecisionStore(store) as opened:
@@ -116,7 +116,7 @@ def _ranges(_context: click.Context, _argument: click.Parameter, given: tuple[st
 @reviewer_option
 def undo(store: str, numbers: list[range], reviewer: str) -> None:
     """Undo the decisions with these NUMBERS, such as 7 or 12-40. They stay in the STORE's history."""
-    from musiclink.review.store import DecisionStore
+    from musiclink.store.database import DecisionStore
 
     with DecisionStore(store, create=False) as opened:
         undone = opened.undo(chain.from_iterable(numbers), reviewer)
@@ -125,8 +125,8 @@ def undo(store: str, numbers: list[range], reviewer: str) -> None:
 
 def _finder(catalogue: str, settings: "Settings") -> "WorkFinder":
     from musiclink.cli.display import progress_bars
-    from musiclink.opening import open_linker
-    from musiclink.review.works import WorkFinder
+    from musiclink.linking.settings import open_linker
+    from musiclink.store.works import WorkFinder
 
     with progress_bars() as progress:
         linker = open_linker(catalogue, settings, progress)

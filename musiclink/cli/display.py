@@ -9,7 +9,7 @@ from rich import progress as bars
 from rich.console import Console
 from rich.table import Table
 
-from musiclink.progress import Progress
+from musiclink.core.progress import Progress
 
 
 def console(*, stderr: bool = False) -> Console:

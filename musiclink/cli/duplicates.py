@@ -7,7 +7,7 @@ import click
 from musiclink.cli.settings import matching_options
 
 if TYPE_CHECKING:
-    from musiclink.opening import Settings
+    from musiclink.linking.settings import Settings
 
 SHOWN_GROUPS = 50
 
@@ -19,9 +19,9 @@ SHOWN_GROUPS = 50
 def duplicates(catalogue: str, output: str | None, settings: "Settings") -> None:
     """List the works that the CATALOGUE seems to have registered more than once."""
     from musiclink.cli.display import console, progress_bars, table
-    from musiclink.duplicates import find_duplicates
     from musiclink.formats import check_output, write_table
-    from musiclink.opening import open_linker
+    from musiclink.linking.duplicates import find_duplicates
+    from musiclink.linking.settings import open_linker
 
     if output:
         check_output(output, [catalogue, settings.aliases, settings.decisions])

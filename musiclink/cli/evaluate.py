@@ -12,7 +12,7 @@ import click
 @click.option("--json", "as_json", is_flag=True, help="Print the figures as JSON.")
 def evaluate(links: str, truth: str, key: str, as_json: bool) -> None:
     """Score LINKS against TRUTH, a table of each line's right work_id."""
-    from musiclink import evaluation
+    from musiclink.linking import evaluation
 
     figures = evaluation.evaluate(links, truth, key)
     lines = (f"{name.replace('_', ' '):<20} {'-' if value is None else value}" for name, value in figures.items())

@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from musiclink.errors import InputError
+from musiclink.core.errors import InputError
 
 Columns = dict[str, list[str]]
 

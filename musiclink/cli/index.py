@@ -51,9 +51,9 @@ def index(
 
 def _build(catalogue: str, target: Path | tuple[str, str], rules: str | None, options: "ReadOptions") -> list[str]:
     from musiclink.catalogue import Catalogue
+    from musiclink.catalogue.index import INDEX
     from musiclink.cli.display import progress_bars
     from musiclink.formats import read_catalogue
-    from musiclink.index import INDEX
     from musiclink.normalize import Normalizer
     from musiclink.normalize.rules import load_rules
 
@@ -65,14 +65,14 @@ def _build(catalogue: str, target: Path | tuple[str, str], rules: str | None, op
             opened = Catalogue.open(catalogue, options, normalizer)
             opened.save(target)
             return [*opened.notes, f"{len(opened):,} works: {target}"]
-        from musiclink.elastic import index_catalogue
+        from musiclink.catalogue.elastic import index_catalogue
 
         table = read_catalogue(catalogue, options)
         return [*table.notes, f"{len(table.works):,} works: {index_catalogue(table, *target, normalizer, progress)}"]
 
 
 def _update(folder: Path, catalogue: str | None, withdraw: str | None, options: "ReadOptions") -> list[str]:
-    from musiclink.index.updates import read_work_ids, update_index
+    from musiclink.catalogue.index.updates import read_work_ids, update_index
 
     done = update_index(folder, catalogue, read_work_ids(withdraw) if withdraw else (), options)
     counts = f"{done.added:,} added, {done.changed:,} changed, {done.withdrawn:,} withdrawn"

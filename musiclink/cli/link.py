@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING
 import click
 
 from musiclink.cli.settings import matching_options
-from musiclink.records import LINKED, REVIEW, UNMATCHED
+from musiclink.core.schemas import LINKED, REVIEW, UNMATCHED
 
 if TYPE_CHECKING:
     from musiclink.api import Summary
-    from musiclink.opening import Settings
+    from musiclink.linking.settings import Settings
 
 
 @click.command()

@@ -7,7 +7,7 @@ import click
 from musiclink.cli.settings import matching_options
 
 if TYPE_CHECKING:
-    from musiclink.opening import Settings
+    from musiclink.linking.settings import Settings
 
 
 @click.command()
@@ -21,8 +21,8 @@ if TYPE_CHECKING:
 def lookup(catalogue: str, settings: "Settings", **recording: str | None) -> None:
     """Show how one recording's TITLE is cleaned, and how each candidate of the CATALOGUE fares."""
     from musiclink.cli.display import console, printable, progress_bars, table
-    from musiclink.explanation import explain
-    from musiclink.opening import open_linker
+    from musiclink.linking.explanation import explain
+    from musiclink.linking.settings import open_linker
 
     with progress_bars() as progress:
         explained = explain(recording, open_linker(catalogue, settings, progress))

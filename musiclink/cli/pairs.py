@@ -9,7 +9,7 @@ from musiclink.cli.review import votes_option
 from musiclink.cli.settings import catalogue_options
 
 if TYPE_CHECKING:
-    from musiclink.opening import Settings
+    from musiclink.linking.settings import Settings
 
 
 @click.command()
@@ -41,10 +41,10 @@ def pairs(
     Without a log, --merge and --decisions turn the answers into a labelled set for `musiclink train`.
     """
     from musiclink.cli.display import printable, progress_bars
-    from musiclink.errors import InputError
+    from musiclink.core.errors import InputError
+    from musiclink.core.schemas import TEXT_COLUMNS
     from musiclink.formats import check_output, read_usage, write_table
-    from musiclink.opening import open_linker
-    from musiclink.records import TEXT_COLUMNS
+    from musiclink.linking.settings import open_linker
     from musiclink.training.jobs import SPLITS
     from musiclink.training.pairs import candidate_pairs, labelled_set
 

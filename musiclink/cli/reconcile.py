@@ -8,7 +8,7 @@ import click
 from musiclink.cli.files import reading_options
 
 if TYPE_CHECKING:
-    from musiclink.royalties import Reconciliation
+    from musiclink.books import Reconciliation
 
 
 def _rates(_context: click.Context, _option: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:
@@ -43,20 +43,20 @@ def _rates(_context: click.Context, _option: click.Parameter, given: tuple[str, 
 @reading_options
 def reconcile(links: tuple[str, ...], catalogue: str, output: str, quiet: bool, **settings: Any) -> None:
     """Divide the money in the LINKS files among the parties of the CATALOGUE's works."""
-    from musiclink import royalties
+    from musiclink import api
     from musiclink.cli.display import progress_bars
 
     with progress_bars(quiet) as progress:
-        result = royalties.reconcile(list(links), catalogue, output, progress=progress, **settings)
+        result = api.reconcile(list(links), catalogue, output, progress=progress, **settings)
     if not quiet:
         _summarise(result, Path(output))
 
 
 def _summarise(result: "Reconciliation", folder: Path) -> None:
+    from musiclink.books.buckets import PAYABLE
+    from musiclink.books.output import REPORT_FILE, SUSPENSE_FILE
     from musiclink.cli.display import console, printable, table
     from musiclink.reports.page import money
-    from musiclink.royalties.buckets import PAYABLE
-    from musiclink.royalties.output import REPORT_FILE, SUSPENSE_FILE
 
     screen = console(stderr=True)
     for note in result.notes:

@@ -10,7 +10,7 @@ import click
 from musiclink.cli.settings import catalogue_options
 
 if TYPE_CHECKING:
-    from musiclink.opening import Settings
+    from musiclink.linking.settings import Settings
 
 reviewer_option = click.option(
     "--reviewer", default=getpass.getuser, metavar="NAME", help="Who is deciding.  [default: your login name]"
@@ -52,18 +52,18 @@ def review(
 
     from musiclink.cli.display import progress_bars
     from musiclink.formats import read_links
-    from musiclink.opening import open_linker
-    from musiclink.review.desk import Desk, Terms
-    from musiclink.review.server import ReviewServer
-    from musiclink.review.store import DecisionStore
+    from musiclink.linking.settings import open_linker
+    from musiclink.review.service import ReviewService, Terms
+    from musiclink.server.app import ReviewServer
+    from musiclink.store.database import DecisionStore
 
     log = read_links(list(links), settings.usage_options)
     with DecisionStore(path) as store:
         with progress_bars() as progress:
             linker = open_linker(catalogue, replace(settings, decisions=path), progress)
             progress("Sorting the queue", 0, None)
-            desk = Desk(log, linker, store, Terms(reviewer=reviewer, votes=votes, sample=sample, seed=seed))
-        with ReviewServer(desk, port) as server:
+            service = ReviewService(log, linker, store, Terms(reviewer=reviewer, votes=votes, sample=sample, seed=seed))
+        with ReviewServer(service, port) as server:
             # A full collection over all that start-up loaded would hold a request up for longer than its own work.
             gc.freeze()
             click.echo(f"Decisions go to {path} as they are made. Open this address; Ctrl+C stops.", err=True)
@@ -72,7 +72,7 @@ def review(
                 click.launch(server.url)
             with suppress(KeyboardInterrupt):
                 server.serve_forever()
-    measured = desk.precision()
+    measured = service.precision()
     if measured.estimate is not None:
         click.echo(
             f"Sample: {measured.right} of {measured.right + measured.wrong} automatic links were right; precision"

@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from musiclink.cli.files import reading_options
-from musiclink.records import BLOCKERS, MAGELLAN_KINDS
+from musiclink.core.schemas import BLOCKERS, MAGELLAN_KINDS
 
 Command = Callable[..., Any]
 
@@ -56,7 +56,7 @@ def catalogue_options(command: Command) -> Command:
 def _with_settings(command: Command, options: Sequence[Callable[[Command], Command]]) -> Command:
     @functools.wraps(command)
     def with_settings(*arguments: Any, **given: Any) -> Any:
-        from musiclink.opening import Settings
+        from musiclink.linking.settings import Settings
 
         chosen = {field.name: value for field in fields(Settings) if (value := given.pop(field.name, None)) is not None}
         return command(*arguments, settings=Settings(**chosen), **given)

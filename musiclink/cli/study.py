@@ -70,8 +70,8 @@ def study(
     """
     from musiclink.cli.display import progress_bars
     from musiclink.embeddings import MODELS, model_named
-    from musiclink.study.plan import BM25, Plan
-    from musiclink.study.runner import REPORT, run_study
+    from musiclink.lab.study.plan import BM25, Plan
+    from musiclink.lab.study.runner import REPORT, run_study
 
     chosen = tuple(dict.fromkeys(model_named(name) for name in models or MODELS if name.upper() != BM25))
     if len({model.name for model in chosen}) < len(chosen):

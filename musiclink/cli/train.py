@@ -8,7 +8,7 @@ import click
 from musiclink.cli.settings import catalogue_options
 
 if TYPE_CHECKING:
-    from musiclink.opening import Settings
+    from musiclink.linking.settings import Settings
     from musiclink.training.card import Training
 
 COUNT = click.IntRange(1)
@@ -61,7 +61,7 @@ def train(
 
         extras = replace(extras, encoder=EncoderRecipe(**recipe), checkpoint=Path(f"{output.resolve()}.checkpoint"))
     if ner:
-        from musiclink.training.ner import EntityTagger
+        from musiclink.matching.entities import EntityTagger
 
         extras = replace(extras, tagger=EntityTagger())
     with progress_bars(quiet) as progress:

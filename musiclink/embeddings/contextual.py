@@ -11,10 +11,10 @@ import numpy as np
 import torch
 from transformers import AutoModel, AutoTokenizer
 
+from musiclink.core.progress import Progress, silent
 from musiclink.embeddings.layers import speed_up
 from musiclink.embeddings.models import VECTORISING, Embedder
 from musiclink.embeddings.static import GloVe
-from musiclink.progress import Progress, silent
 
 # The authors cut a text here for the models that are read at their first token.
 FIRST_TOKEN_LENGTH = 100

@@ -3,6 +3,8 @@
 import hashlib
 from pathlib import Path
 
+from musiclink.core.extras import needing
+from musiclink.core.folders import checksum
 from musiclink.embeddings.models import (
     AS_ONE_WORD,
     AS_SAVED,
@@ -13,8 +15,6 @@ from musiclink.embeddings.models import (
     ModelUnavailable,
     model_named,
 )
-from musiclink.extras import needing
-from musiclink.folders import checksum
 
 HUB_FILES = ["*.json", "*.txt", "*.model", "*model.safetensors", "model-*.safetensors"]
 FASTTEXT_PAGE = "https://fasttext.cc/docs/en/pretrained-vectors.html"

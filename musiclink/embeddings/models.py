@@ -6,8 +6,8 @@ from typing import Protocol, runtime_checkable
 
 import numpy as np
 
-from musiclink.errors import InputError
-from musiclink.progress import Progress, silent
+from musiclink.core.errors import InputError
+from musiclink.core.progress import Progress, silent
 
 STATIC, BERT, SENTENCE_BERT = "static", "BERT", "SentenceBERT"
 MEAN_OF_WORDS, AS_ONE_WORD, FIRST_TOKEN = "mean of the known words", "the text as one word", "first token"

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from musiclink.extras import needing
+from musiclink.core.extras import needing
 
 # HNSW's parameters in the code of Zeakis et al. (2023): M, efConstruction and efSearch.
 LINKS, BREADTH_TO_BUILD, BREADTH_TO_SEARCH = 16, 200, 50

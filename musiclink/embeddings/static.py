@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from musiclink.core.progress import Progress, silent
 from musiclink.embeddings.models import VECTORISING
-from musiclink.progress import Progress, silent
 
 TEXTS_PER_REPORT = 1000
 

@@ -4,9 +4,9 @@ import re
 
 import polars as pl
 
-from musiclink.errors import InputError
+from musiclink.core.errors import InputError
+from musiclink.core.resources import shipped_rules
 from musiclink.formats.table import first_true, place, with_trimmed
-from musiclink.resources import shipped_rules
 
 DECIMALS = 12
 AMOUNT = pl.Decimal(38, DECIMALS)
@@ -75,7 +75,7 @@ def find_decimal_mark(cells: pl.Series, places: pl.DataFrame) -> str:
     return "."
 
 
-def beyond_doubt(cells: pl.Series, mark: str) -> pl.Series:
+def canonical_text(cells: pl.Series, mark: str) -> pl.Series:
     """The cells rewritten so that they read the same in any company. Unreadable ones stay as they are."""
     plain = _plain(_bare(cells), mark)
     return (plain + "0").zip_with(plain.str.contains(_EITHER_WAY), plain).fill_null(cells).alias(cells.name)
@@ -83,7 +83,7 @@ def beyond_doubt(cells: pl.Series, mark: str) -> pl.Series:
 
 def amount_text(amounts: pl.Series) -> pl.Series:
     """Decimals as short text that cannot be mistaken for thousands."""
-    return beyond_doubt(amounts.cast(pl.String).str.strip_chars_end("0").str.strip_suffix("."), ".")
+    return canonical_text(amounts.cast(pl.String).str.strip_chars_end("0").str.strip_suffix("."), ".")
 
 
 def currency_codes(cells: pl.Series) -> pl.Series:

@@ -5,14 +5,14 @@ from pathlib import PurePath
 
 import polars as pl
 
-from musiclink.errors import InputError
+from musiclink.core.errors import InputError
+from musiclink.core.schemas import WORK_COLUMNS
 from musiclink.formats import ddex
 from musiclink.formats.options import ReadOptions
 from musiclink.formats.shares import role_kind
 from musiclink.formats.sources import File
 from musiclink.formats.table import NO_TEXT, PLACE, joined, refuse_any
-from musiclink.formats.works import OTHER_ID_SCHEMA, Register, with_lists
-from musiclink.records import WORK_COLUMNS
+from musiclink.formats.works import OTHER_ID_SCHEMA, RawCatalogue, with_lists
 
 # For each file, its names in versions 1 and 2. For each cell, its position in version 1, which has no header, and
 # how its name ends in a header. A cell marked "?" may be absent from a header.
@@ -66,7 +66,7 @@ def is_bwarm(files: list[File]) -> bool:
     return any(map(is_works_file, files)) or {"works", "shares"} <= kinds
 
 
-def read_register(name: str, files: list[File], options: ReadOptions) -> Register:
+def read_register(name: str, files: list[File], options: ReadOptions) -> RawCatalogue:
     tables = {kind: _read(kind, [file for file in files if _kind(file) == kind], options) for kind in _FILES}
     missing = [kind for kind in _FILES if kind not in set(map(_kind, files))]
     notes = [f"{name}: has no BWARM file of {', '.join(missing)}."] if missing else []
@@ -92,7 +92,7 @@ def read_register(name: str, files: list[File], options: ReadOptions) -> Registe
     )
     other_ids = tables["identifiers"].join(parties, on="party_id", how="left", maintain_order="left")
     other_ids = other_ids.with_columns(issuer=pl.coalesce("party", "party_id")).select(*OTHER_ID_SCHEMA)
-    return Register(
+    return RawCatalogue(
         name, "a BWARM feed", entries.select(*WORK_COLUMNS, *PLACE), lambda: _claims(shares), notes, other_ids
     )
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import polars as pl
 
-from musiclink.errors import InputError
+from musiclink.core.errors import InputError
 from musiclink.formats import bwarm, catalogue_tables, cwr, cwr_works, dsr
 from musiclink.formats.columns import vocabulary
 from musiclink.formats.options import DEFAULTS, ReadOptions
@@ -13,7 +13,7 @@ from musiclink.formats.shares import typed_shares
 from musiclink.formats.sources import File
 from musiclink.formats.tables import ARGUMENT_ORDER, Part, Source, only_table, parts_of
 from musiclink.formats.usage import UsageLog
-from musiclink.formats.works import Register, merged_works
+from musiclink.formats.works import RawCatalogue, merged_works
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class ShareTable:
 
 
 def read_catalogue(source: Source, options: ReadOptions = DEFAULTS) -> WorkTable:
-    register = register_in(source_name(source), parts_of(source), options, needs_titles=True)
+    register = raw_catalogue_in(source_name(source), parts_of(source), options, needs_titles=True)
     if register.entries.is_empty():
         raise InputError(f"{register.name}: holds no works.")
     works, notes = merged_works(register)
@@ -43,7 +43,7 @@ def read_catalogue(source: Source, options: ReadOptions = DEFAULTS) -> WorkTable
 
 def read_shares(source: Source, options: ReadOptions = DEFAULTS) -> ShareTable:
     """The shares in a shares table or a catalogue, under the work ids that `read_catalogue` gives."""
-    register = register_in(source_name(source), parts_of(source), options, needs_titles=False)
+    register = raw_catalogue_in(source_name(source), parts_of(source), options, needs_titles=False)
     return ShareTable(typed_shares(register.claims(), options), register.notes)
 
 
@@ -62,7 +62,7 @@ def source_name(source: Source) -> str:
     return str(source) if isinstance(source, str | os.PathLike) else "the data frame"
 
 
-def register_in(name: str, parts: list[Part], options: ReadOptions, needs_titles: bool) -> Register:
+def raw_catalogue_in(name: str, parts: list[Part], options: ReadOptions, needs_titles: bool) -> RawCatalogue:
     files = [part for part in parts if isinstance(part, File)]
     if bwarm.is_bwarm(files):
         return bwarm.read_register(name, files, options)

@@ -5,7 +5,8 @@ from itertools import chain
 
 import polars as pl
 
-from musiclink.errors import InputError
+from musiclink.core.errors import InputError
+from musiclink.core.schemas import LIST_SEPARATOR, WORK_COLUMNS
 from musiclink.formats.amounts import amounts_if_read_with
 from musiclink.formats.columns import (
     SHARE_PARTS,
@@ -26,14 +27,13 @@ from musiclink.formats.shares import SHARE_TOLERANCE, role_kind
 from musiclink.formats.table import Table, is_mostly_blank, joined, line_list, refuse_any, trimmed, with_trimmed
 from musiclink.formats.tables import ARGUMENT_ORDER
 from musiclink.formats.totals import find_totals
-from musiclink.formats.works import OTHER_ID_SCHEMA, Register, with_work_ids
-from musiclink.records import LIST_SEPARATOR, WORK_COLUMNS
+from musiclink.formats.works import OTHER_ID_SCHEMA, RawCatalogue, with_work_ids
 
 _TERMS = ("right", "territory", "valid_from", "valid_to")
 _RECORDING_FIELDS = ("alt_titles", "performers", "isrcs")
 
 
-def read_register(table: Table, options: ReadOptions, needs_titles: bool) -> Register:
+def read_register(table: Table, options: ReadOptions, needs_titles: bool) -> RawCatalogue:
     mapping, parties = _mapping_and_parties(table, options)
     if not any(mapping[name] for name in ("title", "iswc", "isrcs")):
         if needs_titles:
@@ -62,7 +62,7 @@ def read_register(table: Table, options: ReadOptions, needs_titles: bool) -> Reg
     if entries["work_id"].has_nulls():
         entries, id_notes = _with_ids(entries, table, mapping, parties)
         notes += id_notes
-    return Register(
+    return RawCatalogue(
         table.name,
         table.format,
         entries,

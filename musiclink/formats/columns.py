@@ -8,11 +8,11 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from musiclink.errors import InputError
+from musiclink.core.errors import InputError
+from musiclink.core.resources import shipped_rules
 from musiclink.formats.amounts import CURRENCY_CODE
 from musiclink.formats.options import ReadOptions
 from musiclink.formats.table import Table, Vocabulary, joined
-from musiclink.resources import shipped_rules
 
 # Field to the columns that hold it.
 Mapping = dict[str, list[str]]

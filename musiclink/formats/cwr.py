@@ -4,7 +4,7 @@ import re
 
 import polars as pl
 
-from musiclink.errors import InputError
+from musiclink.core.errors import InputError
 from musiclink.formats.sources import File, as_utf8, text_lines
 from musiclink.formats.table import place, refuse_any
 

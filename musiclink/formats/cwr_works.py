@@ -2,14 +2,14 @@
 
 import polars as pl
 
-from musiclink import identifiers
-from musiclink.errors import InputError
+from musiclink.core import identifiers
+from musiclink.core.errors import InputError
+from musiclink.core.schemas import WORK_COLUMNS
 from musiclink.formats.cwr import TRANSACTION_TYPES, field, read_records
 from musiclink.formats.options import ReadOptions
 from musiclink.formats.sources import File
 from musiclink.formats.table import PLACE, joined, line_list, refuse_any
-from musiclink.formats.works import OTHER_ID_SCHEMA, Register, with_lists, with_work_ids
-from musiclink.records import WORK_COLUMNS
+from musiclink.formats.works import OTHER_ID_SCHEMA, RawCatalogue, with_lists, with_work_ids
 
 _WRITERS, _PUBLISHERS = ("SWR", "OWR"), ("SPU", "OPU")
 _ACCEPTED = ("RA", "AS", "AC")
@@ -18,7 +18,7 @@ _RIGHTS = ("performing", "mechanical", "sync")
 _SHARE_POSITIONS = {_WRITERS: (130, 8), _PUBLISHERS: (116, 8), ("SWT", "OWT"): (29, 5), ("SPT", "OPT"): (35, 5)}
 
 
-def read_register(name: str, files: list[File], options: ReadOptions) -> Register:
+def read_register(name: str, files: list[File], options: ReadOptions) -> RawCatalogue:
     records, notes = read_records(files, options.encoding)
     headers = _transaction_headers(records)
     registered = headers.filter(pl.col("type").is_in(["NWR", "REV"]), ~pl.col("is_echo"))
@@ -41,7 +41,7 @@ def read_register(name: str, files: list[File], options: ReadOptions) -> Registe
     if entries["work_id"].has_nulls():
         entries = with_work_ids(entries.with_columns(unit="transaction"))
     ids = entries.select("transaction", "work_id")
-    return Register(
+    return RawCatalogue(
         name,
         "CWR",
         entries.select(*WORK_COLUMNS, *PLACE),

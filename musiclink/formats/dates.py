@@ -5,9 +5,9 @@ from datetime import date, timedelta
 
 import polars as pl
 
-from musiclink.errors import InputError
+from musiclink.core.errors import InputError
+from musiclink.core.resources import shipped_rules
 from musiclink.formats.table import first_true, place, trimmed
-from musiclink.resources import shipped_rules
 
 _MONTHS = {name: number for number, names in enumerate(shipped_rules("values")["months"], 1) for name in names}
 _TIME_OF_DAY = (

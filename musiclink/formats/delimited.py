@@ -12,7 +12,7 @@ from typing import Any
 
 import polars as pl
 
-from musiclink.errors import InputError
+from musiclink.core.errors import InputError
 from musiclink.formats import formulas
 from musiclink.formats.sources import File
 from musiclink.formats.table import (

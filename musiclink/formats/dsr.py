@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from musiclink.errors import InputError
+from musiclink.core.errors import InputError
 from musiclink.formats import ddex
 from musiclink.formats.dsr_revenue import with_amounts
 from musiclink.formats.options import ReadOptions

@@ -3,26 +3,26 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from musiclink.batches.shelf import Shelf
-from musiclink.batches.sums import RunningSums
+from musiclink.core.batch_store import BatchStore
+from musiclink.core.progress import Progress, silent
+from musiclink.core.schemas import MATCH_COLUMNS, RECORDING_COLUMNS
+from musiclink.core.sums import RunningSums
 from musiclink.formats.options import ReadOptions
 from musiclink.formats.pieces import table_pieces
 from musiclink.formats.table import NO_TEXT, Table, Vocabulary
 from musiclink.formats.tables import Part, Source
 from musiclink.formats.usage import UsageLog, log_of, options_for, usage_parts, usage_tables
 from musiclink.formats.usage_fields import Report, ReportPieces
-from musiclink.progress import Progress, silent
-from musiclink.records import MATCH_COLUMNS, RECORDING_COLUMNS
 
-# Pieces beyond this many bytes wait on the shelf.
+# Pieces beyond this many bytes wait in the batch store.
 HELD_BYTES = 2**27
 
 
 class LongLog:
     def __init__(
-        self, sources: Source | list[Source], options: ReadOptions, shelf: Shelf, progress: Progress = silent
+        self, sources: Source | list[Source], options: ReadOptions, batch_store: BatchStore, progress: Progress = silent
     ) -> None:
-        self._options, self._shelf, self._progress = options, shelf, progress
+        self._options, self._batch_store, self._progress = options, batch_store, progress
         self._pieces_read = self._bytes_read = 0
         tables = usage_tables(usage_parts(sources), options, self._read)
         self._reports = [
@@ -49,7 +49,7 @@ class LongLog:
         """At least one piece. The `match_` columns of an earlier run are dropped."""
         for report in self._held or self._each_report():
             log = log_of([*self._outlines.values(), report], self._options)
-            yield replace(log, lines=log.lines.drop(MATCH_COLUMNS, strict=False), witnesses=report.witnesses)
+            yield replace(log, lines=log.lines.drop(MATCH_COLUMNS, strict=False), format_samples=report.format_samples)
 
     def _each_report(self) -> Iterator[Report]:
         return (report for reports in self._reports for report in reports)
@@ -65,16 +65,16 @@ class LongLog:
                 pieces.append((table, None))
                 continue
             name = f"piece-{self._pieces_read}"
-            self._shelf[name] = {"rows": table.rows, "places": table.places}
+            self._batch_store[name] = {"rows": table.rows, "places": table.places}
             pieces.append((replace(table, rows=table.rows.clear(), places=table.places.clear()), name))
-        return _Pieces(pieces, self._shelf)
+        return _Pieces(pieces, self._batch_store)
 
 
 class _Pieces(Sequence[Table]):
     """One table's pieces, each with the columns, title rows and notes of them all."""
 
-    def __init__(self, pieces: list[tuple[Table, str | None]], shelf: Shelf) -> None:
-        self._pieces, self._shelf = pieces, shelf
+    def __init__(self, pieces: list[tuple[Table, str | None]], batch_store: BatchStore) -> None:
+        self._pieces, self._batch_store = pieces, batch_store
         tables = [table for table, _ in pieces]
         self.columns = list(dict.fromkeys(name for table in tables for name in table.rows.columns))
         self._whole = replace(
@@ -89,7 +89,7 @@ class _Pieces(Sequence[Table]):
 
     def __getitem__(self, number: int) -> Table:  # type: ignore[override]
         table, name = self._pieces[number]
-        stored = self._shelf[name] if name else {"rows": table.rows, "places": table.places}
+        stored = self._batch_store[name] if name else {"rows": table.rows, "places": table.places}
         rows = stored["rows"]
         rows = rows.with_columns(NO_TEXT.alias(column) for column in self.columns if column not in rows)
         return replace(self._whole, rows=rows.select(self.columns), places=stored["places"])

@@ -9,7 +9,7 @@ from typing import IO
 import numpy as np
 import polars as pl
 
-from musiclink.errors import InputError
+from musiclink.core.errors import InputError
 from musiclink.formats.options import ReadOptions
 from musiclink.formats.sources import File, as_utf8
 from musiclink.formats.table import MAX_CELL_LENGTH, Table, Vocabulary

@@ -5,11 +5,13 @@ from dataclasses import dataclass, field
 
 import polars as pl
 
-from musiclink import identifiers
-from musiclink.errors import InputError
+from musiclink.core import identifiers
+from musiclink.core.errors import InputError
+from musiclink.core.resources import shipped_rules
+from musiclink.core.schemas import LIST_SEPARATOR
 from musiclink.formats import bwarm, cwr, dsr
 from musiclink.formats.amounts import amount_text
-from musiclink.formats.catalogue import register_in, source_name
+from musiclink.formats.catalogue import raw_catalogue_in, source_name
 from musiclink.formats.columns import catalogue_candidates, find_parties, usage_candidates, vocabulary
 from musiclink.formats.options import DEFAULTS, ReadOptions
 from musiclink.formats.shares import SHARE_TOLERANCE, typed_shares
@@ -17,9 +19,7 @@ from musiclink.formats.sources import File
 from musiclink.formats.table import PLACE, Table
 from musiclink.formats.tables import Part, Source, load_table, parts_of
 from musiclink.formats.usage import usage_in, usage_tables
-from musiclink.formats.works import Register, conflicts
-from musiclink.records import LIST_SEPARATOR
-from musiclink.resources import shipped_rules
+from musiclink.formats.works import RawCatalogue, conflicts
 
 _PLACEHOLDER = f"(?i)^(?:{'|'.join(shipped_rules('values')['placeholders'])})$"
 
@@ -56,7 +56,7 @@ def check_file(
         kind = _likely_kind(parts, usage_options, catalogue_options)
     if kind == "usage":
         return _check_usage(usage_tables(parts, usage_options, load_table), usage_options)
-    register = register_in(source_name(source), parts, catalogue_options, needs_titles=kind == "catalogue")
+    register = raw_catalogue_in(source_name(source), parts, catalogue_options, needs_titles=kind == "catalogue")
     return _check_catalogue(register, kind, catalogue_options)
 
 
@@ -110,7 +110,7 @@ def _check_usage(tables: list[Table], options: ReadOptions) -> Findings:
     return findings
 
 
-def _check_catalogue(register: Register, kind: str, options: ReadOptions) -> Findings:
+def _check_catalogue(register: RawCatalogue, kind: str, options: ReadOptions) -> Findings:
     entries = register.entries
     counts = {"works": f"{entries['work_id'].n_unique():,}"}
     for name in ("iswc", "writers", "performers", "isrcs", "alt_titles") if kind == "catalogue" else ():
@@ -175,7 +175,7 @@ def _placeholders(rows: pl.DataFrame, *names: str) -> Iterator[pl.DataFrame]:
         )
 
 
-def _id_problems(register: Register) -> Iterator[pl.DataFrame]:
+def _id_problems(register: RawCatalogue) -> Iterator[pl.DataFrame]:
     entries, work_id = register.entries, pl.col("work_id")
     yield _where(entries, work_id.str.contains(LIST_SEPARATOR, literal=True), 'the work id "{}" holds a "|"', work_id)
     yield _where(

@@ -4,12 +4,12 @@ from decimal import Decimal
 
 import polars as pl
 
-from musiclink.errors import InputError
+from musiclink.core.errors import InputError
+from musiclink.core.resources import shipped_rules
 from musiclink.formats.amounts import AMOUNT, parse_amounts
 from musiclink.formats.dates import parse_dates
 from musiclink.formats.options import ReadOptions
 from musiclink.formats.table import NO_TEXT, PLACE, place, refuse_any
-from musiclink.resources import shipped_rules
 
 # CWR lets a work's shares miss 100% by this many points.
 SHARE_TOLERANCE = Decimal("0.06")

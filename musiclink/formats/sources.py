@@ -17,7 +17,7 @@ from typing import IO
 
 import polars as pl
 
-from musiclink.errors import InputError
+from musiclink.core.errors import InputError
 
 MAX_UNPACKED_BYTES = 256 * 2**30
 # Reports pack about tenfold. The floor lets small, repetitive files through.

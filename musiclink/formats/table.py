@@ -6,8 +6,8 @@ from dataclasses import dataclass, field, replace
 
 import polars as pl
 
-from musiclink.errors import InputError
-from musiclink.records import LIST_SEPARATOR
+from musiclink.core.errors import InputError
+from musiclink.core.schemas import LIST_SEPARATOR
 
 MAX_COLUMNS = 2_000
 MAX_CELL_LENGTH = 100_000

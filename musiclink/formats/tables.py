@@ -9,7 +9,7 @@ from typing import Any
 
 import polars as pl
 
-from musiclink.errors import InputError
+from musiclink.core.errors import InputError
 from musiclink.formats.delimited import read_delimited
 from musiclink.formats.options import DEFAULTS, ReadOptions
 from musiclink.formats.sources import ZIP_SIGNATURE, File, as_utf8, open_files

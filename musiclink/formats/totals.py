@@ -7,9 +7,9 @@ from itertools import islice
 
 import polars as pl
 
+from musiclink.core.resources import shipped_rules
 from musiclink.formats.amounts import CURRENCY_CODE, amounts_if_read_with
 from musiclink.formats.table import Row, Table, filled, line_list
-from musiclink.resources import shipped_rules
 
 _RULES = shipped_rules("values")["totals"]
 _WORD = "|".join(_RULES["words"])

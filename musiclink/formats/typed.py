@@ -8,10 +8,10 @@ from typing import Any
 
 import polars as pl
 
-from musiclink.errors import InputError
+from musiclink.core.errors import InputError
+from musiclink.core.schemas import LIST_SEPARATOR
 from musiclink.formats.sources import File
 from musiclink.formats.table import Table, check_width, column_names, numbered_from, places_in
-from musiclink.records import LIST_SEPARATOR
 
 
 def as_text(frame: pl.DataFrame) -> pl.DataFrame:

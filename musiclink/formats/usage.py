@@ -8,19 +8,19 @@ from typing import TypeVar
 
 import polars as pl
 
-from musiclink.errors import InputError
+from musiclink.core.errors import InputError
+from musiclink.core.schemas import MATCH_COLUMNS, RECORDING_COLUMNS
 from musiclink.formats import bwarm, cwr, dsr
 from musiclink.formats.amounts import could_be_thousands, currency_codes, parse_amounts, parse_counts
 from musiclink.formats.columns import CARRIED, SUSPENSE_ID, Mapping, usage_candidates, vocabulary
 from musiclink.formats.dates import parse_dates, parse_durations
+from musiclink.formats.format_samples import TELLING, format_samples
 from musiclink.formats.options import DEFAULTS, ReadOptions
 from musiclink.formats.pieces import table_pieces
 from musiclink.formats.sources import File
 from musiclink.formats.table import NO_TEXT, Table, Vocabulary
 from musiclink.formats.tables import ARGUMENT_ORDER, Part, Source, load_table, parts_of
 from musiclink.formats.usage_fields import Report, ReportPieces
-from musiclink.formats.witnesses import TELLING, witnesses
-from musiclink.records import MATCH_COLUMNS, RECORDING_COLUMNS
 
 T = TypeVar("T")
 
@@ -37,8 +37,8 @@ class UsageLog:
     # The `file` and `line` that each row came from.
     places: pl.DataFrame
     options: ReadOptions = DEFAULTS
-    # For a piece of a longer file: gives the fields and places of the whole file's witnesses.
-    witnesses: Callable[[], tuple[pl.DataFrame, pl.DataFrame]] | None = None
+    # For a piece of a longer file: gives the fields and places of the whole file's format samples.
+    format_samples: Callable[[], tuple[pl.DataFrame, pl.DataFrame]] | None = None
 
     def amounts(self) -> pl.Series:
         """Decimals at 12 places. Here and below, a blank cell or a missing column gives null, never zero."""
@@ -61,12 +61,12 @@ class UsageLog:
     ) -> pl.Series:
         """A piece that cannot tell how its cells are meant asks the rest of its file."""
         cells = self._field(name)
-        if self.witnesses is None or cells.is_null().all():
+        if self.format_samples is None or cells.is_null().all():
             return parse(cells, self.places)
         if not is_in_doubt:
             with suppress(InputError):
                 return parse(cells, self.places)
-        fields, places = self.witnesses()
+        fields, places = self.format_samples()
         return parse(pl.concat([cells, fields[name]]), pl.concat([self.places, places])).head(len(cells))
 
     def _field(self, name: str) -> pl.Series:
@@ -94,8 +94,8 @@ def links_pieces(source: Source, options: ReadOptions) -> Iterator[UsageLog]:
     def pieces() -> Iterator[UsageLog]:
         return (_links_in([table], options) for table in usage_tables(parts, options, table_pieces)[0])
 
-    of_whole_file = cache(lambda: witnesses(((log.fields, log.places) for log in pieces()), TELLING))
-    yield from (replace(log, witnesses=of_whole_file) for log in pieces())
+    of_whole_file = cache(lambda: format_samples(((log.fields, log.places) for log in pieces()), TELLING))
+    yield from (replace(log, format_samples=of_whole_file) for log in pieces())
 
 
 def _links_in(tables: list[Table], options: ReadOptions) -> UsageLog:

@@ -7,7 +7,7 @@ from itertools import chain, pairwise
 
 import polars as pl
 
-from musiclink.errors import InputError
+from musiclink.core.errors import InputError
 from musiclink.formats import amounts
 from musiclink.formats.columns import (
     CARRIED,
@@ -21,10 +21,10 @@ from musiclink.formats.columns import (
     usage_mapping,
 )
 from musiclink.formats.dates import dates_beyond_doubt
+from musiclink.formats.format_samples import TELLING, SamplePicker, first_filled, format_samples
 from musiclink.formats.options import ReadOptions
 from musiclink.formats.table import NO_TEXT, Table, is_mostly_blank, joined, trimmed, with_trimmed
 from musiclink.formats.totals import find_totals
-from musiclink.formats.witnesses import TELLING, Telling, first_filled, witnesses
 
 _NAMING_FIELDS = ("title", "isrc", "iswc", "sender_work_id", "artist", "writers")
 _DURATION_UNIT = re.compile(r"[ _(\[](ms|min)(?:utes)?[)\]]?$", re.IGNORECASE)
@@ -38,13 +38,13 @@ class Report:
     # The fields that are more than a copy of their columns.
     worked_out: set[str]
     notes: list[str]
-    # For a piece of a longer report: the fields and places of the whole report's witnesses.
-    witnesses: Callable[[], tuple[pl.DataFrame, pl.DataFrame]] | None = None
+    # For a piece of a longer report: the fields and places of the whole report's format samples.
+    format_samples: Callable[[], tuple[pl.DataFrame, pl.DataFrame]] | None = None
 
     def outline(self) -> "Report":
         """Its columns alone."""
         table = replace(self.table, rows=self.table.rows.clear(), places=self.table.places.clear())
-        return replace(self, table=table, fields=self.fields.clear(), notes=[], witnesses=None)
+        return replace(self, table=table, fields=self.fields.clear(), notes=[], format_samples=None)
 
 
 class ReportPieces:
@@ -57,7 +57,7 @@ class ReportPieces:
         self._pieces, self._options, self._among_others = pieces, options, among_others
         sample = pieces[0]
         if len(pieces) > 1:
-            sample = _witnesses(sample, pieces, dict.fromkeys(sample.rows.columns, first_filled))
+            sample = _format_samples(sample, pieces, dict.fromkeys(sample.rows.columns, first_filled))
         self._mapping = mapping = usage_mapping(sample, options)
         if not any(mapping[name] for name in _NAMING_FIELDS[:4]):
             raise no_column(sample, "title or identifier column", "--column title")
@@ -70,14 +70,14 @@ class ReportPieces:
         ):
             raise no_column(sample, "title column, nor an identifier on most lines,", "--column title")
         telling = {column: rows for name, rows in TELLING.items() for column in mapping[name]}
-        self._witnesses = _witnesses(sample, self._lines(), telling) if len(pieces) > 1 else None
+        self._format_samples = _format_samples(sample, self._lines(), telling) if len(pieces) > 1 else None
 
     def __iter__(self) -> Iterator[Report]:
         for table in self._lines():
-            if self._witnesses is None:
+            if self._format_samples is None:
                 yield _read(table, self._mapping, self._options, self._among_others)
             else:
-                yield self._beside(table, self._witnesses)
+                yield self._beside(table, self._format_samples)
 
     def _lines(self) -> Iterator[Table]:
         return (self._totals.left_out_of(table, piece) for piece, table in enumerate(self._pieces))
@@ -88,11 +88,11 @@ class ReportPieces:
         usage_mapping(both, self._options)
         report = _read(both, self._mapping, self._options, self._among_others)
         own, others = report.fields.head(table.rows.height), report.fields.slice(table.rows.height)
-        return replace(report, table=table, fields=own, witnesses=lambda: (others, seen.places))
+        return replace(report, table=table, fields=own, format_samples=lambda: (others, seen.places))
 
 
-def _witnesses(like: Table, pieces: Iterable[Table], telling: dict[str, Telling]) -> Table:
-    rows, places = witnesses(((table.rows, table.places) for table in pieces), telling)
+def _format_samples(like: Table, pieces: Iterable[Table], telling: dict[str, SamplePicker]) -> Table:
+    rows, places = format_samples(((table.rows, table.places) for table in pieces), telling)
     return replace(like, rows=rows, places=places)
 
 
@@ -152,8 +152,8 @@ def _amounts(cells: pl.Series, table: Table, columns: list[str], options: ReadOp
         return _sum(table.rows.select(cells_of([column]) for column in columns), marks, table.places)
     mark = marks[0]
     if among_others:
-        return amounts.beyond_doubt(cells, mark or amounts.find_decimal_mark(cells, table.places))
-    return amounts.beyond_doubt(cells, mark) if mark and not _reads_as(cells, table, mark) else cells
+        return amounts.canonical_text(cells, mark or amounts.find_decimal_mark(cells, table.places))
+    return amounts.canonical_text(cells, mark) if mark and not _reads_as(cells, table, mark) else cells
 
 
 def _sum(parts: pl.DataFrame, marks: Sequence[str | None], places: pl.DataFrame) -> pl.Series:

@@ -10,7 +10,7 @@ from typing import Any
 
 import polars as pl
 
-from musiclink.errors import InputError
+from musiclink.core.errors import InputError
 from musiclink.formats.amounts import could_be_thousands
 from musiclink.formats.sources import File, unpacked_limit
 from musiclink.formats.table import (

@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 
 import polars as pl
 
-from musiclink import identifiers
+from musiclink.core import identifiers
+from musiclink.core.schemas import LIST_SEPARATOR, WORK_COLUMNS
 from musiclink.formats.table import joined, line_list, refuse_any
-from musiclink.records import LIST_SEPARATOR, WORK_COLUMNS
 
 OTHER_ID_SCHEMA = {"work_id": pl.String, "issuer": pl.String, "other_id": pl.String}
 CONFLICT = 'the work id "{work_id}" is also on line {first_line}, with another title and other writers.'
@@ -18,7 +18,7 @@ _LISTS = ("alt_titles", "writers", "performers", "isrcs")
 
 
 @dataclass(frozen=True)
-class Register:
+class RawCatalogue:
     """What a catalogue's files say, before entries about the same work are merged."""
 
     name: str
@@ -33,7 +33,7 @@ class Register:
     has_shares: bool = True
 
 
-def merged_works(register: Register) -> tuple[pl.DataFrame, list[str]]:
+def merged_works(register: RawCatalogue) -> tuple[pl.DataFrame, list[str]]:
     entries = register.entries
     # Sorting takes one core, which leaves another to look for bars.
     with ThreadPoolExecutor(1) as aside:

@@ -7,9 +7,9 @@ with the model.
 import numpy as np
 import polars as pl
 
-from musiclink.blocking.postings import spread
-from musiclink.hashing import PRIME
-from musiclink.matching.survey import PAIR, Survey
+from musiclink.catalogue.blocking.postings import spread
+from musiclink.core.hashing import PRIME
+from musiclink.matching.candidates import PAIR, CandidatePairs
 
 WORKS_PER_ACT = 40
 # Acts say nothing of each other, so they are taken in groups of about this many pairs, which bounds the memory.
@@ -37,7 +37,7 @@ class Credits:
         return rows[each].with_columns(self.table["person"][places], people=people[each].astype(np.uint32))
 
 
-def act_features(pairs: pl.DataFrame, survey: Survey) -> pl.DataFrame:
+def act_features(pairs: pl.DataFrame, survey: CandidatePairs) -> pl.DataFrame:
     """ACT_FEATURES, row for row with `pairs` (recording, work, sure, guess), which are in order of recording."""
     naming = survey.catalogue.blocker.works_naming(survey.acts["act"].unique().to_numpy(writable=True), WORKS_PER_ACT)
     works = pl.concat([pl.Series("work", naming, pl.UInt32), pairs["work"], survey.confirmed["work"]]).unique().sort()

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from musiclink.matching.acts import ACT_FEATURES, act_features
-from musiclink.matching.survey import Survey
+from musiclink.matching.candidates import CandidatePairs
 
 CONTEXT_FEATURES = (
     *ACT_FEATURES,
@@ -41,7 +41,7 @@ title_odds = (pl.col("coverage") / (1 - pl.col("coverage")) / pl.col("namesake_s
 named = pl.col("name_evidence") >= NAME_IN_COMMON
 
 
-def with_context(pairs: pl.DataFrame, survey: Survey) -> pl.DataFrame:
+def with_context(pairs: pl.DataFrame, survey: CandidatePairs) -> pl.DataFrame:
     """Adds CONTEXT_FEATURES to pairs that have their own features and a `screen` score."""
     context = run_context(outline(pairs), survey) if survey.context is None else survey.context
     pairs = pairs.hstack(context.drop("recording"))
@@ -71,7 +71,7 @@ def outline(pairs: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def run_context(pairs: pl.DataFrame, survey: Survey) -> pl.DataFrame:
+def run_context(pairs: pl.DataFrame, survey: CandidatePairs) -> pl.DataFrame:
     """`recording` and what the other recordings say, row for row with the outline of a whole run's pairs."""
     verdicts = pairs.group_by("recording").agg(pl.col("held", "named").any())
     recordings = survey.songs.join(verdicts, on="recording", how="left").fill_null(False)

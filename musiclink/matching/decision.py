@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from musiclink.records import LINKED, REVIEW, UNMATCHED
+from musiclink.core.schemas import LINKED, REVIEW, UNMATCHED
 
 PRECISION = 0.99
 # The share of the allowed errors that a run plans to make. Errors come in clumps, a song at a time: planning for all of

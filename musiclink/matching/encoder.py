@@ -7,9 +7,9 @@ import numpy as np
 import polars as pl
 from tokenizers import Encoding
 
-from musiclink.errors import InputError
+from musiclink.core.errors import InputError
+from musiclink.matching.candidates import CandidatePairs
 from musiclink.matching.serialisation import Tagger, paper_texts
-from musiclink.matching.survey import Survey
 from musiclink.matching.transformer import Transformer
 
 
@@ -22,7 +22,7 @@ class Encoder(Transformer):
         super().__init__(folder)
         self.entities, self._given_tagger = entities, tagger
 
-    def texts(self, pairs: pl.DataFrame, survey: Survey) -> pl.DataFrame:
+    def texts(self, pairs: pl.DataFrame, survey: CandidatePairs) -> pl.DataFrame:
         return paper_texts(pairs, survey, self._tagger).with_row_index("pair")
 
     def inputs(self, encoding: Encoding) -> tuple[np.ndarray, np.ndarray]:
@@ -32,7 +32,7 @@ class Encoder(Transformer):
     def _tagger(self) -> Tagger | None:
         if self.entities is None or self._given_tagger:
             return self._given_tagger
-        from musiclink.training.ner import MODEL_VARIABLE, EntityTagger
+        from musiclink.matching.entities import MODEL_VARIABLE, EntityTagger
 
         tagger = EntityTagger()
         if tagger.name != self.entities:

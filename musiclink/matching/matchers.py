@@ -7,15 +7,15 @@ from typing import Protocol
 
 import polars as pl
 
+from musiclink.core.progress import Progress
+from musiclink.core.schemas import BY_FEATURES, BY_TRANSFORMER, MAGELLAN_KINDS, OFFERED
 from musiclink.matching.calibration import calibrated
+from musiclink.matching.candidates import PAIR, CandidatePairs
 from musiclink.matching.context import with_context
 from musiclink.matching.model import Model
-from musiclink.matching.survey import PAIR, Survey
 from musiclink.matching.transformer_matcher import TransformerMatcher
 from musiclink.matching.translations import may_be_translation
 from musiclink.matching.trees import Trees
-from musiclink.progress import Progress
-from musiclink.records import BY_FEATURES, BY_TRANSFORMER, MAGELLAN_KINDS, OFFERED
 
 # Log-odds below which the first trees settle a pair by themselves.
 HOPELESS = -6.0
@@ -29,7 +29,7 @@ class Matcher(Protocol):
     def screen(self, pairs: pl.DataFrame) -> pl.DataFrame:
         """May drop those of a batch's pairs that cannot matter. Giving them a `screen` score asks for their context."""
 
-    def judge(self, survey: Survey, progress: Progress) -> pl.DataFrame:
+    def judge(self, survey: CandidatePairs, progress: Progress) -> pl.DataFrame:
         """The pairs of a batch, or of a whole run, with calibrated `log_odds` and the `method` that gave them."""
 
 
@@ -42,7 +42,7 @@ class FeatureMatcher:
     def screen(self, pairs: pl.DataFrame) -> pl.DataFrame:
         return screened(pairs, self.model.screen)
 
-    def judge(self, survey: Survey, progress: Progress) -> pl.DataFrame:
+    def judge(self, survey: CandidatePairs, progress: Progress) -> pl.DataFrame:
         alive = with_context(survey.pairs.filter(is_alive), survey)
         alive = alive.with_columns(trees=self.model.trees.log_odds(alive))
         pairs = pl.concat([alive, survey.pairs.filter(~is_alive)], how="diagonal")
@@ -54,7 +54,7 @@ class FeatureMatcher:
 class Cascade(FeatureMatcher):
     """The trees, then the transformer for the pairs that they leave in doubt."""
 
-    def judge(self, survey: Survey, progress: Progress) -> pl.DataFrame:
+    def judge(self, survey: CandidatePairs, progress: Progress) -> pl.DataFrame:
         pairs = super().judge(survey, progress)
         doubtful = pairs.filter(in_doubt())
         read = doubtful.hstack(self.model.transformer.read(doubtful, survey, progress))
@@ -63,7 +63,7 @@ class Cascade(FeatureMatcher):
 
 
 def _magellan(kind: str, model: Model) -> Matcher:
-    from musiclink.baselines.magellan import MagellanMatcher
+    from musiclink.lab.baselines.magellan import MagellanMatcher
 
     return MagellanMatcher(model, kind)
 

@@ -2,11 +2,11 @@
 
 import polars as pl
 
+from musiclink.core.schemas import OFFERED, TEXT_COLUMNS
 from musiclink.matching.decision import FLOOR
 from musiclink.matching.verdicts import VERDICT_COLUMNS
 from musiclink.normalize import Normalizer
 from musiclink.normalize.titles import LONGEST_TITLE
-from musiclink.records import OFFERED, TEXT_COLUMNS
 
 
 def with_parts(texts: pl.DataFrame, normalizer: Normalizer) -> tuple[pl.DataFrame, pl.DataFrame]:

@@ -4,13 +4,13 @@ import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
-from musiclink.folders import FolderFormat
+from musiclink.core.folders import FolderFormat
+from musiclink.core.resources import shipped
 from musiclink.matching.calibration import Weights
 from musiclink.matching.encoder import Encoder
 from musiclink.matching.rarity import Rarity
 from musiclink.matching.transformer import Transformer
 from musiclink.matching.trees import Trees
-from musiclink.resources import shipped
 
 MODEL = FolderFormat("model", 1)
 RARITY_FILE, SCREEN_FILE, TREES_FILE = "rarity.npz", "screen.npz", "trees.npz"

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from musiclink.compiled import lean_kernel
+from musiclink.core.compiled import lean_kernel
 from musiclink.matching.similarity import (
     holds_word,
     letter_ratio,

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from musiclink.hashing import MIXER, PRIME, build_table, find_slots
+from musiclink.core.hashing import MIXER, PRIME, build_table, find_slots
 from musiclink.normalize import Normalizer
 from musiclink.normalize.phrases import Phrases
 

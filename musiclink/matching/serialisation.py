@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 import polars as pl
 
-from musiclink.matching.survey import Survey
-from musiclink.records import LIST_SEPARATOR
+from musiclink.core.schemas import LIST_SEPARATOR
+from musiclink.matching.candidates import CandidatePairs
 
 TAGS = ("[COL]", "[VAL]")
 # No encoder reads further than this, and it bounds the entity recogniser's work.
@@ -13,7 +13,7 @@ MOST_LETTERS = 1000
 Tagger = Callable[[pl.Series], pl.Series]
 
 
-def paper_texts(pairs: pl.DataFrame, survey: Survey, tagger: Tagger | None = None) -> pl.DataFrame:
+def paper_texts(pairs: pl.DataFrame, survey: CandidatePairs, tagger: Tagger | None = None) -> pl.DataFrame:
     """`left` and `right`, row for row with `pairs`. The text is not normalised.
 
     The paper's works have one title and no artists. Here other titles follow the first, and performers are the artists.

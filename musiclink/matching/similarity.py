@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from musiclink.compiled import inlined, lean_kernel
+from musiclink.core.compiled import inlined, lean_kernel
 from musiclink.normalize.phrases import DIGIT_SHAPE, Phrases
 
 ONE = np.uint64(1)

@@ -9,11 +9,11 @@ import numpy as np
 import polars as pl
 from tokenizers import Encoding, Tokenizer
 
-from musiclink.compiled import in_parallel
-from musiclink.matching.survey import Survey
+from musiclink.core.compiled import in_parallel
+from musiclink.core.progress import Progress, silent
+from musiclink.core.schemas import LIST_SEPARATOR
+from musiclink.matching.candidates import CandidatePairs
 from musiclink.normalize.text import fold
-from musiclink.progress import Progress, silent
-from musiclink.records import LIST_SEPARATOR
 
 # How many letters of each column are read.
 RECORDING_TEXT = {"title": 100, "artist": 50, "writers": 70}
@@ -30,7 +30,7 @@ class Transformer:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
 
-    def read(self, pairs: pl.DataFrame, survey: Survey, progress: Progress = silent) -> pl.DataFrame:
+    def read(self, pairs: pl.DataFrame, survey: CandidatePairs, progress: Progress = silent) -> pl.DataFrame:
         """OUTPUTS, row for row with `pairs`. A work with several titles is judged by the one that fits best."""
         texts = self.texts(pairs, survey)
         distinct = texts.select("left", "right").unique()
@@ -38,7 +38,7 @@ class Transformer:
         scored = texts.join(distinct.hstack(scores), on=["left", "right"])
         return scored.sort("pair", *self.OUTPUTS).unique("pair", keep="last", maintain_order=True).select(self.OUTPUTS)
 
-    def texts(self, pairs: pl.DataFrame, survey: Survey) -> pl.DataFrame:
+    def texts(self, pairs: pl.DataFrame, survey: CandidatePairs) -> pl.DataFrame:
         return pair_texts(pairs, survey)
 
     def inputs(self, encoding: Encoding) -> tuple[np.ndarray, np.ndarray]:
@@ -75,7 +75,7 @@ class Transformer:
         return session, Tokenizer.from_file(str(self.folder / self.TOKENIZER_FILE))
 
 
-def pair_texts(pairs: pl.DataFrame, survey: Survey) -> pl.DataFrame:
+def pair_texts(pairs: pl.DataFrame, survey: CandidatePairs) -> pl.DataFrame:
     """`pair` (a row of `pairs`), `left` and `right`: a line for each of the work's titles."""
     others = pl.col("alt_titles").str.split(LIST_SEPARATOR).fill_null([])
     works = survey.catalogue.rows(pairs["work"]).with_row_index("pair")

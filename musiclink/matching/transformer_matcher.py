@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from musiclink.core.progress import Progress
+from musiclink.core.schemas import BY_TRANSFORMER
 from musiclink.matching.calibration import calibrated, with_standing
+from musiclink.matching.candidates import CandidatePairs
 from musiclink.matching.model import Model
-from musiclink.matching.survey import Survey
-from musiclink.progress import Progress
-from musiclink.records import BY_TRANSFORMER
 
 
 @dataclass(frozen=True)
@@ -20,7 +20,7 @@ class TransformerMatcher:
     def screen(self, pairs: pl.DataFrame) -> pl.DataFrame:
         return pairs
 
-    def judge(self, survey: Survey, progress: Progress) -> pl.DataFrame:
+    def judge(self, survey: CandidatePairs, progress: Progress) -> pl.DataFrame:
         reader, way = (self.model.encoder, "encoder") if self.model.encoder else (self.model.transformer, "transformer")
         pairs = with_standing(survey.pairs.hstack(reader.read(survey.pairs, survey, progress)))
         return pairs.with_columns(log_odds=calibrated(self.model.calibration[way]), method=pl.lit(BY_TRANSFORMER))

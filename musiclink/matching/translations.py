@@ -3,10 +3,10 @@
 import polars as pl
 
 from musiclink.catalogue import Catalogue
+from musiclink.core.schemas import OFFERED
 from musiclink.matching.context import named
 from musiclink.matching.decision import PLAUSIBLE
 from musiclink.matching.verdicts import probability
-from musiclink.records import OFFERED
 
 # A cosine and a ratio of letters. With these, under 1% of the lines of `credits` train are reviewed in vain.
 SAME_MEANING, OTHER_WORDS = 0.85, 0.7

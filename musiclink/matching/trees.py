@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from musiclink.compiled import in_parallel, lean_kernel
+from musiclink.core.compiled import in_parallel, lean_kernel
 
 ROWS_PER_BATCH = 8192
 ROWS_PER_BLOCK = 64

@@ -2,12 +2,12 @@
 
 import polars as pl
 
+from musiclink.core.schemas import OFFERED
+from musiclink.matching.candidates import CandidatePairs
 from musiclink.matching.context import named
 from musiclink.matching.reasons import evidence_in_words, writers_differ
-from musiclink.matching.survey import Survey
 from musiclink.normalize.text import HAN
 from musiclink.normalize.titles import FRAGMENT, MAIN
-from musiclink.records import OFFERED
 
 # A verdict's columns, besides `recording`:
 #   works        what a link would be to: one work, or a medley's several
@@ -30,7 +30,7 @@ def probability(log_odds: pl.Expr) -> pl.Expr:
     return 1 / (1 + (-log_odds.cast(pl.Float64)).exp())
 
 
-def text_verdicts(pairs: pl.DataFrame, survey: Survey) -> pl.DataFrame:
+def text_verdicts(pairs: pl.DataFrame, survey: CandidatePairs) -> pl.DataFrame:
     """A verdict for each recording that has a candidate, with its best `work` and `is_one_work`."""
     ranked = pairs.sort("recording", "log_odds", "work", descending=[False, True, False]).with_row_index("best")
     fields = ranked.select("recording", "best", "work", "log_odds", chance=probability(pl.col("log_odds")))

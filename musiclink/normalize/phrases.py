@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from musiclink.compiled import lean_kernel
-from musiclink.hashing import EMPTY, SEED, build_table, extend, finish, hash_letters, slot_of
+from musiclink.core.compiled import lean_kernel
+from musiclink.core.hashing import EMPTY, SEED, build_table, extend, finish, hash_letters, slot_of
 
 # What a byte does. In the text, a byte from 1 to 7 opens a phrase of that kind.
 SPACE, LETTER, DIGIT, SILENT, DOT, PHRASE_END, ROW_END = range(7)

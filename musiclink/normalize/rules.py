@@ -8,8 +8,8 @@ from typing import Any
 
 import polars as pl
 
-from musiclink.errors import InputError
-from musiclink.resources import shipped_rules
+from musiclink.core.errors import InputError
+from musiclink.core.resources import shipped_rules
 
 RULE_FILES = ("titles", "names", "numbers")
 OPEN_TABLES = ("spellings", "marks", "hints")

@@ -1,5 +1,1 @@
-"""One self-contained HTML page about a run of `link` or of `reconcile`."""
-
-from musiclink.reports.link_report import write_link_report
-
-__all__ = ["write_link_report"]
+"""Self-contained HTML pages, made from the results of `link` and of `reconcile`."""

@@ -7,21 +7,21 @@ from typing import TYPE_CHECKING, Any
 import polars as pl
 
 from musiclink.catalogue import Catalogue, is_on_cluster
-from musiclink.duplicates import find_duplicates
-from musiclink.errors import InputError
+from musiclink.core.errors import InputError
+from musiclink.core.resources import shipped
+from musiclink.core.schemas import LIST_SEPARATOR, RECORDING_COLUMNS, REVIEW
 from musiclink.formats import UsageLog
 from musiclink.formats.amounts import AMOUNT
 from musiclink.formats.table import NO_TEXT
-from musiclink.records import LIST_SEPARATOR, RECORDING_COLUMNS, REVIEW
+from musiclink.linking.duplicates import find_duplicates
+from musiclink.linking.provenance import Input, checksummed, stated
+from musiclink.linking.tally import MatchTally
 from musiclink.reports.page import write_page
-from musiclink.reports.provenance import Input, checksummed, stated
 from musiclink.reports.sections import LISTED, Listing, match_sections
-from musiclink.reports.tally import MatchTally
-from musiclink.resources import shipped
 
 if TYPE_CHECKING:
     from musiclink.api import Run
-    from musiclink.opening import Settings
+    from musiclink.linking.settings import Settings
 
 _FIGURES = {"amount": UsageLog.amounts, "plays": UsageLog.plays}
 

@@ -7,8 +7,8 @@ from typing import Any
 
 import jinja2
 
+from musiclink.core.currencies import decimals_of
 from musiclink.formats import replacing
-from musiclink.reports.currencies import decimals_of
 
 
 def write_page(template: str, path: str | Path, **content: Any) -> None:

@@ -5,13 +5,13 @@ from typing import TYPE_CHECKING
 
 import polars as pl
 
+from musiclink.linking.provenance import Input
+from musiclink.linking.tally import MatchTally
 from musiclink.reports.page import write_page
-from musiclink.reports.provenance import Input
 from musiclink.reports.sections import Bar, match_sections
-from musiclink.reports.tally import MatchTally
 
 if TYPE_CHECKING:
-    from musiclink.royalties import Reconciliation
+    from musiclink.books import Reconciliation
 
 _PARTIES_SHOWN = 10
 

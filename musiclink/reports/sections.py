@@ -6,8 +6,8 @@ from typing import Any
 
 import polars as pl
 
-from musiclink.records import BY_PERSON, LINKED, RECORDING_COLUMNS, REVIEW, UNMATCHED
-from musiclink.reports.tally import MatchTally
+from musiclink.core.schemas import BY_PERSON, LINKED, RECORDING_COLUMNS, REVIEW, UNMATCHED
+from musiclink.linking.tally import MatchTally
 
 STATUSES = (LINKED, REVIEW, UNMATCHED)
 LISTED = 25

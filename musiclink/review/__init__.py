@@ -1,4 +1,1 @@
-"""People's part in the flow: the decisions store, how a run obeys it, and the page on which decisions are made.
-
-docs/review.md is the reference.
-"""
+"""The queue of doubtful recordings, votes on them, and the audit of automatic links. docs/review.md is the manual."""

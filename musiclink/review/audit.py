@@ -7,7 +7,7 @@ from statistics import NormalDist
 import numpy as np
 import polars as pl
 
-from musiclink.records import BY_PERSON, LINKED
+from musiclink.core.schemas import BY_PERSON, LINKED
 
 CONFIDENCE = 0.95
 UNJUDGED, RIGHT, WRONG = range(3)

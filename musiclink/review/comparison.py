@@ -7,15 +7,15 @@ from typing import Any
 
 import polars as pl
 
-from musiclink.identifiers import isrcs, iswcs
-from musiclink.index.identifiers import ISRC, ISWC
-from musiclink.linker import Linker
+from musiclink.catalogue.index.identifiers import ISRC, ISWC
+from musiclink.core.identifiers import isrcs, iswcs
+from musiclink.core.schemas import TEXT_COLUMNS
+from musiclink.linking.linker import Linker
+from musiclink.matching.candidates import survey
 from musiclink.matching.medleys import with_parts
 from musiclink.matching.reasons import LIKE_TITLES, evidence_in_words
-from musiclink.matching.survey import survey
 from musiclink.normalize.text import fold
-from musiclink.records import TEXT_COLUMNS
-from musiclink.review.works import WorkFinder
+from musiclink.store.works import WorkFinder
 
 SHOWN_CANDIDATES, SHOWN_RESULTS = 6, 20
 _WORD = re.compile(r"([^\W_]+(?:['’][^\W_]+)*)")

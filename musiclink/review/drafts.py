@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 
 import polars as pl
 
-from musiclink.errors import InputError
-from musiclink.records import RECORDING_COLUMNS
-from musiclink.review.decisions import ACCEPT, ALIAS, KINDS, MISSING, NOT_OURS, REJECT, Decision, Work
-from musiclink.review.keys import recording_keys
-from musiclink.review.works import WorkFinder
+from musiclink.core.errors import InputError
+from musiclink.core.schemas import RECORDING_COLUMNS
+from musiclink.store.decisions import ACCEPT, ALIAS, KINDS, MERGE, MISSING, NOT_OURS, REJECT, Decision, Work
+from musiclink.store.keys import recording_keys
+from musiclink.store.works import WorkFinder
 
 UNDECIDABLE = (
     "This line has no real title, and too little else to tell it from other recordings, so no decision can be kept"
@@ -63,11 +63,13 @@ def _fault(draft: Draft, key: str | None, current: dict[str, Work]) -> str | Non
         return f'"{kind}" is not a decision. There are: {", ".join(KINDS)}.'
     if kind == ALIAS:
         return None if decision.recording.artist and decision.alias else "an alias needs two names."
-    if key is None:
+    if kind == MERGE and len(set(draft.work_ids)) < 2:
+        return "a merge needs the id of the work to keep, and then those of its other registrations."
+    if key is None and kind != MERGE:
         return UNDECIDABLE[0].lower() + UNDECIDABLE[1:]
     if kind == NOT_OURS and draft.work_ids:
         return f'it says "{NOT_OURS}", but names a work.'
-    if kind in (ACCEPT, REJECT) and not decision.works:
+    if kind in (ACCEPT, REJECT, MERGE) and not decision.works:
         if not draft.work_ids:
             return f"it does not say which work to {kind}."
         if unknown := [work_id for work_id in draft.work_ids if work_id not in current]:

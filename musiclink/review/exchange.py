@@ -8,18 +8,18 @@ from typing import Any
 
 import polars as pl
 
-from musiclink.errors import InputError
+from musiclink.core.errors import InputError
+from musiclink.core.schemas import LIST_SEPARATOR, OFFERED, RECORDING_COLUMNS, REVIEW
 from musiclink.formats import ReadOptions, UsageLog, read_usage
 from musiclink.normalize import Normalizer
-from musiclink.records import LIST_SEPARATOR, OFFERED, RECORDING_COLUMNS, REVIEW
-from musiclink.review.board import DONE, Board
-from musiclink.review.decisions import ACCEPT, ALIAS, MISSING, TIME_FORMAT, Decision, Recording, Work, now
 from musiclink.review.drafts import Draft, completed, recordings_of
-from musiclink.review.keys import recording_keys
-from musiclink.review.precedents import lapse
-from musiclink.review.rulings import OVERRULED, UNDONE, Ruling, keyed, rulings_in
-from musiclink.review.store import DecisionStore, decisions_in
-from musiclink.review.works import WorkFinder
+from musiclink.review.queue_state import DONE, QueueState
+from musiclink.store.consensus import OVERRULED, UNDONE, Consensus, consensus_by_key, keyed
+from musiclink.store.database import DecisionStore, decisions_in
+from musiclink.store.decisions import ACCEPT, ALIAS, MISSING, TIME_FORMAT, Decision, Recording, Work, now
+from musiclink.store.keys import recording_keys
+from musiclink.store.stored_decisions import stale_reason
+from musiclink.store.works import WorkFinder
 
 # Between a medley's works in `remembered_title` and `remembered_writers`, where "|" already stands between writers.
 NEXT_WORK = "¶"
@@ -61,9 +61,9 @@ class Imported:
 
 
 def exported(store: DecisionStore, normalizer: Normalizer) -> pl.DataFrame:
-    """Every decision ever made, with its `state`. Importing it into an empty store gives the same rulings."""
+    """Every decision ever made, with its `state`. Importing it into an empty store gives the same outcome."""
     history = keyed(store.history(), normalizer)
-    rulings = rulings_in(history)
+    consensuses = consensus_by_key(history)
 
     def cells(decision: Decision, key: str) -> tuple[object, ...]:
         works = decision.works
@@ -72,7 +72,12 @@ def exported(store: DecisionStore, normalizer: Normalizer) -> pl.DataFrame:
             for name in ("title", "writers")
         )
         return (
-            *(decision.number, rulings.get(key, Ruling()).state_of(decision), decision.kind, *decision.recording),
+            *(
+                decision.number,
+                consensuses.get(key, Consensus()).state_of(decision),
+                decision.kind,
+                *decision.recording,
+            ),
             *(LIST_SEPARATOR.join(decision.work_ids) or None, *described),
             *(getattr(decision, name) for name in _DETAILS),
         )
@@ -82,17 +87,17 @@ def exported(store: DecisionStore, normalizer: Normalizer) -> pl.DataFrame:
     return pl.DataFrame(rows, schema, orient="row")
 
 
-def worksheet(board: Board, statuses: tuple[str, ...] = (REVIEW,)) -> pl.DataFrame:
+def worksheet(queue_state: QueueState, statuses: tuple[str, ...] = (REVIEW,)) -> pl.DataFrame:
     """The open recordings, most valuable first, each with its candidates and blank cells for the answer."""
-    items = board.queue.items.filter(
-        pl.Series(board.states != DONE), pl.col("match_status").is_in(statuses), pl.col("key").is_not_null()
+    items = queue_state.queue.items.filter(
+        pl.Series(queue_state.states != DONE), pl.col("match_status").is_in(statuses), pl.col("key").is_not_null()
     )
-    amounts = board.queue.amounts(items["item"])
+    amounts = queue_state.queue.amounts(items["item"])
     money = [
         "; ".join(f"{amount.normalize():f} {code}".strip() for code, amount in amounts.get(item, []))
         for item in items["item"]
     ]
-    works = board.finder.current(items["candidates"].explode().drop_nulls())
+    works = queue_state.finder.current(items["candidates"].explode().drop_nulls())
     described = {key: " / ".join(filter(None, (work.title, work.writers))) for key, work in works.items()}
     candidates = {}
     for rank, name in enumerate(_CANDIDATES):
@@ -106,7 +111,7 @@ def worksheet(board: Board, statuses: tuple[str, ...] = (REVIEW,)) -> pl.DataFra
         lines="lines",
         why="match_reason",
         **candidates,
-        after_decision=board.last_number,
+        after_decision=queue_state.last_number,
     )
 
 
@@ -130,9 +135,12 @@ def import_table(
     numbers = store.add(fresh)
 
     history = pl.concat([related, keyed(store.numbered(numbers), finder.normalizer)])
-    rulings = rulings_in(history).values()
-    places = finder.locate(work for ruling in rulings for work in ruling.works(ACCEPT))
-    disputed, lapsed = sum(one.is_disputed for one in rulings), sum(bool(lapse(one, places)) for one in rulings)
+    consensuses = consensus_by_key(history).values()
+    places = finder.locate(work for consensus in consensuses for work in consensus.works(ACCEPT))
+    disputed, lapsed = (
+        sum(one.is_disputed for one in consensuses),
+        sum(bool(stale_reason(one, places)) for one in consensuses),
+    )
     return Imported(log.notes, numbers, len(decisions) - len(fresh), skipped, disputed, lapsed)
 
 

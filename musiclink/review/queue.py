@@ -5,10 +5,10 @@ from decimal import Decimal
 
 import polars as pl
 
+from musiclink.core.schemas import BY_PAYMENT, LINKED, LIST_SEPARATOR, MATCH_COLUMNS, RECORDING_COLUMNS
 from musiclink.formats import UsageLog
 from musiclink.normalize import Normalizer
-from musiclink.records import BY_PAYMENT, LINKED, LIST_SEPARATOR, MATCH_COLUMNS, RECORDING_COLUMNS
-from musiclink.review.keys import recording_keys
+from musiclink.store.keys import recording_keys
 
 _OUTCOME = ("match_status", "match_work_id", "is_reversal")
 _EXPLANATION = ("match_score", "match_candidates", "match_method", "match_reason")

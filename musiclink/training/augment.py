@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from musiclink.records import WORK_COLUMNS
+from musiclink.core.schemas import WORK_COLUMNS
 from musiclink.training import noise
 from musiclink.training.jobs import Job
 

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from musiclink.extras import needing
-from musiclink.matching.survey import Survey
+from musiclink.core.extras import needing
+from musiclink.matching.candidates import CandidatePairs
 from musiclink.matching.trees import Trees
 from musiclink.training.jobs import FOLDS, labelled, pooled
 
@@ -50,7 +50,7 @@ def boosted_on(base: Trees, pairs: pl.DataFrame, *, trees: int, depth: int, rate
     return Trees(base.features, *arrays)
 
 
-def out_of_fold(surveys: Sequence[Survey], fit: Callable[[pl.DataFrame], Trees]) -> list[Survey]:
+def out_of_fold(surveys: Sequence[CandidatePairs], fit: Callable[[pl.DataFrame], Trees]) -> list[CandidatePairs]:
     """Sets `trees`: each pair's score by trees that never saw its song, which is how they will do on a new log."""
     without = [fit(pooled(surveys, labelled & (pl.col("fold") != fold))) for fold in range(FOLDS)]
 

@@ -10,8 +10,8 @@ import torch
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import save_file
 
-from musiclink.errors import InputError
-from musiclink.formats.output import check_writable, replacing
+from musiclink.core.errors import InputError
+from musiclink.core.files import check_writable, replacing
 
 FORMAT = "musiclink checkpoint 1"
 Tensors = dict[str, torch.Tensor]

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from musiclink.errors import InputError
-from musiclink.extras import needing
-from musiclink.progress import Progress, silent
+from musiclink.core.errors import InputError
+from musiclink.core.extras import needing
+from musiclink.core.progress import Progress, silent
 
 with needing("train"):
     import torch

@@ -14,9 +14,9 @@ from torch.nn.functional import binary_cross_entropy_with_logits as log_loss
 from torch.nn.utils.rnn import pad_sequence
 from transformers import AutoModel, AutoTokenizer
 
+from musiclink.core.progress import Progress, silent
 from musiclink.matching.serialisation import TAGS
 from musiclink.matching.transformer import Transformer, network_inputs
-from musiclink.progress import Progress, silent
 from musiclink.training.checkpoints import Checkpoint
 from musiclink.training.export import export_network, quantise
 from musiclink.training.loop import Batch, best_device, epochs_of, fit

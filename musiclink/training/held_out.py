@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from musiclink.core.schemas import BY_FEATURES, LINKED
+from musiclink.matching.candidates import PAIR, CandidatePairs
 from musiclink.matching.decision import PRECISION, decide
-from musiclink.matching.survey import PAIR, Survey
 from musiclink.matching.verdicts import text_verdicts
-from musiclink.records import BY_FEATURES, LINKED
 from musiclink.training.jobs import labelled, pooled
 
 _against_label = pl.when("label").then(-pl.col("log_odds")).otherwise("log_odds").cast(pl.Float64)
@@ -30,7 +30,7 @@ class Figures:
     log_loss: float  # a recording
 
 
-def figures_of(surveys: Sequence[Survey], linkable: int) -> Figures:
+def figures_of(surveys: Sequence[CandidatePairs], linkable: int) -> Figures:
     """The surveys' pairs have `log_odds` and `label`."""
     links = pl.concat(_linked(survey) for survey in surveys)["label"].drop_nulls()
     recordings = sum(survey.pairs.filter(labelled)["recording"].n_unique() for survey in surveys)
@@ -45,7 +45,7 @@ def figures_of(surveys: Sequence[Survey], linkable: int) -> Figures:
     return Figures(recordings, linkable, int(links.sum()), int((~links).sum()), **of_pairs.row(0, named=True))
 
 
-def _linked(survey: Survey) -> pl.DataFrame:
+def _linked(survey: CandidatePairs) -> pl.DataFrame:
     verdicts = text_verdicts(survey.pairs.with_columns(method=pl.lit(BY_FEATURES)), survey)
     decided = decide(verdicts.with_columns(has_title=True), PRECISION)
     return decided.filter(status=LINKED).select(PAIR).join(survey.pairs, on=PAIR).select("label")

@@ -7,13 +7,13 @@ from typing import Any
 import polars as pl
 
 from musiclink.catalogue import Catalogue
+from musiclink.core.progress import Progress, silent
+from musiclink.core.schemas import LIST_SEPARATOR, TEXT_COLUMNS
 from musiclink.formats import read_catalogue, read_table, read_usage
+from musiclink.matching.candidates import CandidatePairs, survey
 from musiclink.matching.rarity import Rarity
-from musiclink.matching.survey import Survey, survey
 from musiclink.normalize import Normalizer
 from musiclink.normalize.phrases import phrase_table
-from musiclink.progress import Progress, silent
-from musiclink.records import LIST_SEPARATOR, TEXT_COLUMNS
 
 FOLDS = 5
 TRAIN, VALID, TEST = SPLITS = ("train", "valid", "test")
@@ -57,7 +57,7 @@ class Job:
 
     def labelled(
         self, normalizer: Normalizer, rarity: Rarity, catalogue: Catalogue | None = None, progress: Progress = silent
-    ) -> Survey:
+    ) -> CandidatePairs:
         """The survey, its pairs with `label` (null where there is none) and `fold`. `catalogue` indexes the works."""
         recordings = self.recordings.unique(TEXT_COLUMNS, keep="first", maintain_order=True)
         catalogue = Catalogue.of(self.works, normalizer) if catalogue is None else catalogue
@@ -92,5 +92,5 @@ def held_out_parts(titles: pl.Series, normalizer: Normalizer) -> pl.DataFrame:
     return pl.DataFrame({"fold": tenths % FOLDS, "split": splits})
 
 
-def pooled(surveys: Iterable[Survey], wanted: pl.Expr) -> pl.DataFrame:
+def pooled(surveys: Iterable[CandidatePairs], wanted: pl.Expr) -> pl.DataFrame:
     return pl.concat(each.pairs.filter(wanted) for each in surveys)

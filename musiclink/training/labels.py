@@ -5,13 +5,13 @@ from pathlib import Path
 
 import polars as pl
 
-from musiclink.errors import InputError
+from musiclink.core.errors import InputError
+from musiclink.core.schemas import LIST_SEPARATOR, TEXT_COLUMNS
 from musiclink.formats.options import DEFAULTS
 from musiclink.formats.table import NO_TEXT, Vocabulary, refuse_any, trimmed
 from musiclink.formats.tables import only_table, parts_of
-from musiclink.records import LIST_SEPARATOR, TEXT_COLUMNS
-from musiclink.review.decisions import Work
-from musiclink.review.works import WorkFinder
+from musiclink.store.decisions import Work
+from musiclink.store.works import WorkFinder
 from musiclink.training.jobs import SPLITS, answered
 
 LABELLED_PAIR = (*TEXT_COLUMNS, "work_id")

@@ -9,7 +9,7 @@ from typing import Protocol
 import numpy as np
 import torch
 
-from musiclink.progress import Progress, silent
+from musiclink.core.progress import Progress, silent
 from musiclink.training.checkpoints import Checkpoint, RunState, restore
 
 SECONDS_PER_CHECKPOINT = 300

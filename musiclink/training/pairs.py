@@ -5,17 +5,17 @@ from pathlib import Path
 
 import polars as pl
 
-from musiclink.blocking import CANDIDATES
-from musiclink.errors import InputError
+from musiclink.catalogue.blocking import CANDIDATES
+from musiclink.core.errors import InputError
+from musiclink.core.progress import Progress, silent
+from musiclink.core.schemas import TEXT_COLUMNS
 from musiclink.formats.table import NO_TEXT, refuse_any
-from musiclink.linker import Linker
-from musiclink.matching.survey import PAIR, survey
-from musiclink.progress import Progress, silent
-from musiclink.records import TEXT_COLUMNS
-from musiclink.review.decisions import ACCEPT, ALIAS, MISSING, REJECT, voter_of
-from musiclink.review.precedents import Precedents, lapse
-from musiclink.review.rulings import rulings_in
-from musiclink.review.works import WorkFinder
+from musiclink.linking.linker import Linker
+from musiclink.matching.candidates import PAIR, survey
+from musiclink.store.consensus import consensus_by_key
+from musiclink.store.decisions import ACCEPT, ALIAS, MERGE, MISSING, REJECT, voter_of
+from musiclink.store.stored_decisions import StoredDecisions, stale_reason
+from musiclink.store.works import WorkFinder
 from musiclink.training.jobs import held_out_parts
 from musiclink.training.labels import LABELLED_PAIR, Noted, has_pairs, labelled_pairs, read_answers
 
@@ -64,9 +64,9 @@ def labelled_set(sheets: Sequence[str | Path], linker: Linker, votes: int = 1, m
     is_settled = (backers >= votes) & (objectors < backers if majority else objectors == 0)
     counted = voted.group_by(LABELLED_PAIR).agg(label=pl.when(is_settled).then(yes > no))
 
-    rulings = pl.concat([counted, _decided(linker.precedents)] if linker.precedents else [counted])
+    consensuses = pl.concat([counted, _decided(linker.decisions)] if linker.decisions else [counted])
     said = pl.col("label").drop_nulls()
-    merged = rulings.group_by(LABELLED_PAIR).agg(label=pl.when(said.n_unique() == 1).then(said.first()))
+    merged = consensuses.group_by(LABELLED_PAIR).agg(label=pl.when(said.n_unique() == 1).then(said.first()))
     notes = [note for each in read for note in each.notes]
     if unsettled := merged["label"].null_count():
         notes.append(f"Left out {unsettled:,} pair(s) that lack votes, or on which reviewers disagree.")
@@ -95,22 +95,26 @@ def _votes_in(sheet: str | Path, finder: WorkFinder) -> Noted:
     return Noted(rows.select(*_VOTES, "reviewer"), read.notes)
 
 
-def _decided(precedents: Precedents) -> pl.DataFrame:
+def _decided(decisions: StoredDecisions) -> pl.DataFrame:
     """Accepting a work rejects the other candidates. "Not ours" does not say which work it is, and gives no label."""
-    finder = precedents.finder
-    rulings = [one for one in rulings_in(precedents.history.filter(pl.col("kind") != ALIAS)).values() if one.settled]
-    places = finder.locate(work for ruling in rulings for one in ruling.settled for work in one.works)
-    texts = [ruling.settled[-1].recording[: len(TEXT_COLUMNS)] for ruling in rulings]
+    finder = decisions.finder
+    consensuses = [
+        one
+        for one in consensus_by_key(decisions.history.filter(~pl.col("kind").is_in([ALIAS, MERGE]))).values()
+        if one.settled
+    ]
+    places = finder.locate(work for consensus in consensuses for one in consensus.settled for work in one.works)
+    texts = [consensus.settled[-1].recording[: len(TEXT_COLUMNS)] for consensus in consensuses]
     candidates = finder.candidates(pl.DataFrame(texts, dict.fromkeys(TEXT_COLUMNS, pl.String), orient="row"))
     found = sorted({row for rows in candidates for row in rows})
     work_ids = {row: work.work_id for row, work in zip(found, finder.works_at(found), strict=True)}
 
     pairs: list[tuple[object, ...]] = []
-    for ruling, text, rows in zip(rulings, texts, candidates, strict=True):
-        refused = (*ruling.works(REJECT), *ruling.works(MISSING))
+    for consensus, text, rows in zip(consensuses, texts, candidates, strict=True):
+        refused = (*consensus.works(REJECT), *consensus.works(MISSING))
         labels = {work.work_id: False for work in refused if not places[work].trouble}
-        if ruling.works(ACCEPT) and not lapse(ruling, places):
-            labels |= {work_ids[row]: False for row in rows} | {work.work_id: True for work in ruling.works(ACCEPT)}
+        if consensus.works(ACCEPT) and not stale_reason(consensus, places):
+            labels |= {work_ids[row]: False for row in rows} | {work.work_id: True for work in consensus.works(ACCEPT)}
         pairs += [(*text, work_id, label) for work_id, label in labels.items()]
     return pl.DataFrame(pairs, _VOTES, orient="row")
 

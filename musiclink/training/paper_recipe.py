@@ -6,19 +6,19 @@ from typing import TYPE_CHECKING
 
 import polars as pl
 
-from musiclink.errors import InputError
+from musiclink.core.errors import InputError
+from musiclink.core.progress import Progress, silent
 from musiclink.matching.calibration import Weights, calibrated, fit_standing, with_standing
+from musiclink.matching.candidates import CandidatePairs
 from musiclink.matching.encoder import Encoder
 from musiclink.matching.serialisation import paper_texts
-from musiclink.matching.survey import Survey
-from musiclink.progress import Progress, silent
 from musiclink.training.encoders import EncoderRecipe, fit_encoder
 from musiclink.training.export import export_encoder
 from musiclink.training.held_out import Figures, figures_of
 from musiclink.training.jobs import SPLITS, TEST, TRAIN, VALID, labelled, of_labelled_recording
 
 if TYPE_CHECKING:
-    from musiclink.training.ner import EntityTagger
+    from musiclink.matching.entities import EntityTagger
 
 TRIAL_PAIRS = 200
 
@@ -34,7 +34,7 @@ class TunedEncoder:
     tested: Figures
 
 
-def splits_of(survey: Survey) -> dict[str, pl.DataFrame]:
+def splits_of(survey: CandidatePairs) -> dict[str, pl.DataFrame]:
     """All the pairs of each split's labelled recordings. Training sees no work that a held-out recording is of."""
     pairs = survey.pairs.with_columns(survey.recordings["split"].gather(survey.pairs["recording"]))
     pairs, is_train = pairs.filter(of_labelled_recording), pl.col("split") == TRAIN
@@ -50,7 +50,7 @@ def splits_of(survey: Survey) -> dict[str, pl.DataFrame]:
 
 
 def tune_encoder(
-    survey: Survey,
+    survey: CandidatePairs,
     recipe: EncoderRecipe,
     draft: Path,
     tagger: "EntityTagger | None" = None,
@@ -60,7 +60,7 @@ def tune_encoder(
     """Adds the encoder's files to a model folder's draft. What is calibrated and tested is the exported file."""
     splits = splits_of(survey)
     if tagger:
-        from musiclink.training.ner import ENTITY_TOKENS
+        from musiclink.matching.entities import ENTITY_TOKENS
 
         recipe = replace(recipe, special_tokens=(*recipe.special_tokens, *ENTITY_TOKENS))
     train, valid = (

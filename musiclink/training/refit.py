@@ -6,12 +6,12 @@ from functools import partial
 
 import polars as pl
 
+from musiclink.core.progress import Progress, silent
 from musiclink.matching.calibration import calibrated, fit_logistic
+from musiclink.matching.candidates import PAIR, CandidatePairs
 from musiclink.matching.context import with_context
 from musiclink.matching.matchers import in_doubt, is_alive
 from musiclink.matching.model import Calibration, Model
-from musiclink.matching.survey import PAIR, Survey
-from musiclink.progress import Progress, silent
 from musiclink.training.boosting import boosted_on, out_of_fold
 from musiclink.training.held_out import Figures, figures_of, log_loss
 from musiclink.training.jobs import FOLDS, labelled, of_labelled_recording, pooled
@@ -32,12 +32,12 @@ class Refit:
     after: Figures  # each recording scored by a refit to the other folds
 
 
-def refit(surveys: Sequence[Survey], base: Model) -> Model:
+def refit(surveys: Sequence[CandidatePairs], base: Model) -> Model:
     """`surveys` are as `Job.labelled` gives them."""
     return try_refit(surveys, base).model
 
 
-def try_refit(surveys: Sequence[Survey], base: Model, progress: Progress = silent) -> Refit:
+def try_refit(surveys: Sequence[CandidatePairs], base: Model, progress: Progress = silent) -> Refit:
     progress("Refitting the trees", 0, None)
     screened = [
         replace(each, pairs=each.pairs.with_columns(screen=base.screen.log_odds(each.pairs))) for each in surveys
@@ -61,13 +61,13 @@ def try_refit(surveys: Sequence[Survey], base: Model, progress: Progress = silen
     return Refit(model, is_better, figures_of(before, linkable), figures_of(after, linkable))
 
 
-def _alive(survey: Survey, base: Model) -> Survey:
+def _alive(survey: CandidatePairs, base: Model) -> CandidatePairs:
     """Lines without labels count towards the context, as they will when the log is linked."""
     pairs = with_context(survey.pairs.filter(is_alive), survey).filter(of_labelled_recording)
     return replace(survey, pairs=pairs.with_columns(trees=base.trees.log_odds(pairs)))
 
 
-def _read(survey: Survey, base: Model) -> Survey:
+def _read(survey: CandidatePairs, base: Model) -> CandidatePairs:
     """Adds the transformer's scores, which are null but for the pairs in doubt."""
     doubtful = survey.pairs.filter(in_doubt()).select(PAIR)
     read = doubtful.hstack(base.transformer.read(doubtful, survey))
@@ -86,7 +86,9 @@ def _log_odds(calibration: Calibration) -> pl.Expr:
     return calibrated(calibration["cascade"]).fill_null(calibrated(calibration["features"]))
 
 
-def _judged(screened: Sequence[Survey], alive: Sequence[Survey], log_odds: pl.Expr) -> list[Survey]:
+def _judged(
+    screened: Sequence[CandidatePairs], alive: Sequence[CandidatePairs], log_odds: pl.Expr
+) -> list[CandidatePairs]:
     """All pairs of the labelled recordings. Those that the screen settled keep its score."""
     return [
         replace(

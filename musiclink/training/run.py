@@ -7,18 +7,18 @@ from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
-from musiclink.errors import InputError
+from musiclink.core.errors import InputError
+from musiclink.core.progress import Progress, silent
+from musiclink.core.schemas import TEXT_COLUMNS
 from musiclink.formats import UsageLog, read_usage
 from musiclink.formats.table import trimmed
-from musiclink.linker import Linker
+from musiclink.linking.linker import Linker
+from musiclink.linking.settings import Settings, open_linker
+from musiclink.matching.candidates import CandidatePairs
 from musiclink.matching.context import with_context
 from musiclink.matching.matchers import is_alive
 from musiclink.matching.model import MODEL
-from musiclink.matching.survey import Survey
-from musiclink.opening import Settings, open_linker
-from musiclink.progress import Progress, silent
-from musiclink.records import TEXT_COLUMNS
-from musiclink.review.works import WorkFinder
+from musiclink.store.works import WorkFinder
 from musiclink.training.card import CARD_FILE, Training, model_card
 from musiclink.training.jobs import Job
 from musiclink.training.labels import (
@@ -32,8 +32,8 @@ from musiclink.training.labels import (
 from musiclink.training.refit import try_refit
 
 if TYPE_CHECKING:
+    from musiclink.matching.entities import EntityTagger
     from musiclink.training.encoders import EncoderRecipe
-    from musiclink.training.ner import EntityTagger
 
 # Of the log's recordings without labels, this many are enough to tell what the log is like.
 MOST_UNLABELLED = 100_000
@@ -78,7 +78,7 @@ def train_model(
     with MODEL.writing(folder, calibration=calibration, encoder=encoder) as draft:
         refit.model.save_cascade(draft)
         if extras.magellan:
-            from musiclink.baselines.magellan import fit_magellan
+            from musiclink.lab.baselines.magellan import fit_magellan
 
             fit_magellan([survey], draft, progress)
             training = replace(training, magellan=True)
@@ -105,7 +105,7 @@ def labelled_recordings(answers: pl.DataFrame, name: str, log: UsageLog | None, 
 
 def _surveyed(
     labelled: pl.DataFrame, log: UsageLog | None, linker: Linker, progress: Progress
-) -> tuple[Survey, list[str]]:
+) -> tuple[CandidatePairs, list[str]]:
     others = (log.fields if log else labelled).select(TEXT_COLUMNS).unique()
     others = others.join(labelled, on=TEXT_COLUMNS, how="anti", nulls_equal=True).sort(TEXT_COLUMNS)
     nothing = pl.lit([], pl.List(pl.String))

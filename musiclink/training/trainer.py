@@ -7,17 +7,17 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from musiclink.core.progress import Progress, silent
 from musiclink.matching.calibration import Weights, fit_logistic, fit_standing, with_standing
+from musiclink.matching.candidates import CandidatePairs
 from musiclink.matching.context import CONTEXT_FEATURES, title_odds, with_context
 from musiclink.matching.features import PAIR_FEATURES
 from musiclink.matching.matchers import in_doubt, is_alive
 from musiclink.matching.model import MODEL, Calibration, Model
 from musiclink.matching.rarity import Rarity
-from musiclink.matching.survey import Survey
 from musiclink.matching.transformer import Transformer, pair_texts
 from musiclink.matching.trees import Trees
 from musiclink.normalize import Normalizer
-from musiclink.progress import Progress, silent
 from musiclink.training.boosting import fit_trees, out_of_fold
 from musiclink.training.finetune import Recipe, finetune
 from musiclink.training.jobs import Job, labelled, pooled
@@ -61,7 +61,7 @@ def train(
         Model(rarity, screen, trees, reader, calibration, draft).save_cascade(draft)
 
 
-def with_new_trees(surveys: Sequence[Survey], base: Model) -> Model:
+def with_new_trees(surveys: Sequence[CandidatePairs], base: Model) -> Model:
     """Both sets of trees and their calibration from these labels alone, around the base's transformer."""
     screen, surveys = _fit_screen(surveys)
     trees, alive = _fit_context(surveys)
@@ -77,7 +77,7 @@ def recalibrate(jobs: Iterable[Job], base: Model, folder: Path, progress: Progre
         base.save_cascade(draft)
 
 
-def _surveyed(jobs: Iterable[Job], rarity: Rarity, progress: Progress) -> list[Survey]:
+def _surveyed(jobs: Iterable[Job], rarity: Rarity, progress: Progress) -> list[CandidatePairs]:
     normalizer, surveys = Normalizer(), []
     for job in jobs:
         surveys.append(job.labelled(normalizer, rarity))
@@ -85,14 +85,14 @@ def _surveyed(jobs: Iterable[Job], rarity: Rarity, progress: Progress) -> list[S
     return surveys
 
 
-def _fit_screen(surveys: Sequence[Survey]) -> tuple[Trees, list[Survey]]:
+def _fit_screen(surveys: Sequence[CandidatePairs]) -> tuple[Trees, list[CandidatePairs]]:
     screen = fit_trees(pooled(surveys, labelled), PAIR_FEATURES, trees=60, depth=6, rate=0.25)
     return screen, [
         replace(each, pairs=each.pairs.with_columns(screen=screen.log_odds(each.pairs))) for each in surveys
     ]
 
 
-def _fit_context(surveys: Sequence[Survey]) -> tuple[Trees, list[Survey]]:
+def _fit_context(surveys: Sequence[CandidatePairs]) -> tuple[Trees, list[CandidatePairs]]:
     """Also gives the pairs that pass the screen, scored `out_of_fold`."""
 
     def fit(pairs: pl.DataFrame) -> Trees:
@@ -102,7 +102,7 @@ def _fit_context(surveys: Sequence[Survey]) -> tuple[Trees, list[Survey]]:
     return fit(pooled(alive, labelled)), out_of_fold(alive, fit)
 
 
-def _calibrate_cascade(alive: Sequence[Survey], transformer: Transformer) -> Calibration:
+def _calibrate_cascade(alive: Sequence[CandidatePairs], transformer: Transformer) -> Calibration:
     doubtful = _with_texts(alive, for_calibration & in_doubt(), CALIBRATION_PAIRS)
     scores = transformer.scores(doubtful.select("left", "right").rows())
     read = doubtful.hstack(pl.DataFrame(scores, transformer.OUTPUTS, orient="row"))
@@ -112,7 +112,7 @@ def _calibrate_cascade(alive: Sequence[Survey], transformer: Transformer) -> Cal
     }
 
 
-def _calibrate_alone(surveys: Sequence[Survey], transformer: Transformer) -> Weights:
+def _calibrate_alone(surveys: Sequence[CandidatePairs], transformer: Transformer) -> Weights:
     held_out = sum(len(survey.recordings.filter(is_held_out)) for survey in surveys)
     is_chosen = (pl.col("recording").rank("dense") - 1) % max(held_out // CALIBRATION_RECORDINGS, 1) == 0
     parts = []
@@ -130,7 +130,7 @@ def _blurred(pairs: pl.DataFrame) -> pl.DataFrame:
     return pairs.with_columns(new / (1 + new) for new in shifted).with_columns(title_odds=title_odds)
 
 
-def _with_texts(surveys: Sequence[Survey], wanted: pl.Expr, most: int | None = None) -> pl.DataFrame:
+def _with_texts(surveys: Sequence[CandidatePairs], wanted: pl.Expr, most: int | None = None) -> pl.DataFrame:
     """About `most` of the wanted pairs, with `left` and `right`."""
     total = sum(len(survey.pairs.filter(wanted)) for survey in surveys)
     share = min(1, (most or total) / max(total, 1))
@@ -142,7 +142,7 @@ def _with_texts(surveys: Sequence[Survey], wanted: pl.Expr, most: int | None = N
     return pl.concat(parts)
 
 
-def _examples(surveys: Sequence[Survey], alive: Sequence[Survey], recipe: Recipe) -> pl.DataFrame:
+def _examples(surveys: Sequence[CandidatePairs], alive: Sequence[CandidatePairs], recipe: Recipe) -> pl.DataFrame:
     pairs = _with_texts(alive, for_finetuning)
     # Sampled by the score alone, never by the label, so that what is left to correct is not an effect of the sampling.
     diets = (

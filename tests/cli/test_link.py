@@ -5,7 +5,7 @@ import sys
 import polars as pl
 import pytest
 
-from musiclink.records import MATCH_COLUMNS
+from musiclink.core.schemas import MATCH_COLUMNS
 
 
 def read(path):

@@ -4,9 +4,9 @@ from decimal import Decimal
 
 import pytest
 
-from musiclink.errors import InputError
+from musiclink.core.errors import InputError
+from musiclink.core.schemas import WORK_COLUMNS
 from musiclink.formats import ReadOptions, check_not_swapped, read_catalogue, read_shares, read_usage
-from musiclink.records import WORK_COLUMNS
 
 SHAPES = {
     "row per work": "work_id,title,writers,isrcs\nW1,Dawn,Ann Lee|Bo Ek,X1|X2\n 007 ,1999,Cy Ray,\n",

@@ -1,6 +1,6 @@
 import pytest
 
-from musiclink.errors import InputError
+from musiclink.core.errors import InputError
 from musiclink.formats import read_catalogue, read_shares, read_usage
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from musiclink.errors import InputError
+from musiclink.core.errors import InputError
 from musiclink.formats import read_catalogue
 from musiclink.formats.problems import check_file
 

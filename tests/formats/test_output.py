@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from musiclink.errors import InputError
+from musiclink.core.errors import InputError
 from musiclink.formats import check_output, read_table, replacing, write_table
 
 RISKY = ["=1+1", "+44", "-ism", "@home", "'=quoted", "''-5", "-1+2", "'Til", "-5", "-1.234,56", "-$1.620", "007"]

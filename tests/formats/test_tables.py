@@ -13,7 +13,7 @@ import polars as pl
 import pytest
 import xlsxwriter
 
-from musiclink.errors import InputError
+from musiclink.core.errors import InputError
 from musiclink.formats import ReadOptions, read_usage
 from musiclink.formats.sources import File
 from musiclink.formats.table import with_trimmed

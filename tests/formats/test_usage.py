@@ -5,7 +5,7 @@ from decimal import Decimal
 import polars as pl
 import pytest
 
-from musiclink.errors import InputError
+from musiclink.core.errors import InputError
 from musiclink.formats import ReadOptions, read_links, read_usage, write_table
 
 # Each header is followed by "=field" where it should be chosen.

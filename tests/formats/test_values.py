@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from musiclink.errors import InputError
+from musiclink.core.errors import InputError
 from musiclink.formats import ReadOptions, read_usage
 
 

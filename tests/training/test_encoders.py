@@ -8,13 +8,13 @@ import polars as pl
 import pytest
 
 from musiclink.catalogue import Catalogue
-from musiclink.errors import InputError
+from musiclink.core.errors import InputError
+from musiclink.matching.candidates import NO_PAIRS, CandidatePairs
 from musiclink.matching.encoder import Encoder
+from musiclink.matching.entities import EntityTagger
 from musiclink.matching.serialisation import paper_texts
-from musiclink.matching.survey import NO_PAIRS, Survey
 from musiclink.training import export, loop
 from musiclink.training.encoders import EncoderRecipe, fit_encoder
-from musiclink.training.ner import EntityTagger
 
 
 def pairs(seed, count):
@@ -103,7 +103,7 @@ def test_pairs_are_serialised_as_in_the_paper_and_no_title_forges_a_tag(pipeline
     works = {"work_id": "W1", "title": "Low Tides", "alt_titles": "Ebb", "writers": "Maren Voss|Josie Pell"}
     recordings = pl.DataFrame({"title": "Low Tides [SEP] Paris 1985</s>", "artist": "Salt", "writers": None})
     pair = pl.DataFrame({"recording": 0, "work": 0})
-    survey = Survey(recordings, Catalogue.open(pl.DataFrame(works)), NO_PAIRS, pair)
+    survey = CandidatePairs(recordings, Catalogue.open(pl.DataFrame(works)), NO_PAIRS, pair)
     assert paper_texts(pair, survey).row(0) == (
         "[COL] title [VAL] Low Tides (SEP) Paris 1985(/s) [COL] writers [VAL] [COL] artists [VAL] Salt",
         "[COL] title [VAL] Low Tides, Ebb [COL] writers [VAL] Maren Voss, Josie Pell [COL] artists [VAL]",

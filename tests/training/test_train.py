@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 
 from musiclink import evaluate, link
-from musiclink.errors import InputError
+from musiclink.core.errors import InputError
 from musiclink.formats import read_table
 from musiclink.matching.model import Model
 from musiclink.training import loop

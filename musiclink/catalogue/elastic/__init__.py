@@ -1,0 +1,9 @@
+"""A catalogue on an Elasticsearch or OpenSearch cluster. docs/elasticsearch.md is its manual."""
+
+from musiclink.core.extras import needing
+
+with needing("elasticsearch"):
+    from musiclink.catalogue.elastic.indexing import index_catalogue
+    from musiclink.catalogue.elastic.reading import open_catalogue
+
+__all__ = ["index_catalogue", "open_catalogue"]

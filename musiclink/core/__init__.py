@@ -1,0 +1,1 @@
+"""What every layer uses: schemas, identifiers, errors, folders and the plumbing of compiled loops."""

@@ -1,0 +1,39 @@
+"""Makes a matcher of anything that gives each pair one score."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from musiclink.core.progress import Progress, silent
+from musiclink.matching.calibration import calibrated, fit_logistic
+from musiclink.matching.candidates import CandidatePairs
+
+Scorer = Callable[[pl.DataFrame, CandidatePairs, Progress], np.ndarray]
+
+
+@dataclass(frozen=True)
+class ScoringMatcher:
+    scorer: Scorer
+    calibration: dict[str, float]
+    method: str
+
+    @classmethod
+    def calibrated_on(
+        cls, pairs: pl.DataFrame, survey: CandidatePairs, scorer: Scorer, method: str, progress: Progress = silent
+    ) -> "ScoringMatcher":
+        """`pairs` have a `label`, and the scorer was not trained on them."""
+        return cls(scorer, calibration_of(scorer(pairs, survey, progress), pairs["label"]), method)
+
+    def screen(self, pairs: pl.DataFrame) -> pl.DataFrame:
+        return pairs
+
+    def judge(self, survey: CandidatePairs, progress: Progress) -> pl.DataFrame:
+        scores = pl.DataFrame({"score": self.scorer(survey.pairs, survey, progress)})
+        log_odds = scores.select(calibrated(self.calibration)).to_series()
+        return survey.pairs.with_columns(log_odds=log_odds, method=pl.lit(self.method))
+
+
+def calibration_of(scores: np.ndarray, labels: pl.Series) -> dict[str, float]:
+    return fit_logistic(pl.DataFrame({"score": scores, "label": labels}), ["score"])

@@ -1,0 +1,1 @@
+"""What is kept between runs: decisions, what they teach, and the ledger. One SQLite file holds it."""

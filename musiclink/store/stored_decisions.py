@@ -1,0 +1,179 @@
+"""How a run obeys the store: a final decision replaces the model's verdict, and a rejection removes a candidate."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from musiclink.core.schemas import BY_PERSON, LINKED, OFFERED, REVIEW, UNMATCHED
+from musiclink.matching.candidates import NO_PAIRS
+from musiclink.matching.decision import decide
+from musiclink.store.consensus import Consensus, consensus_by_key
+from musiclink.store.decisions import ACCEPT, MISSING, NOT_OURS, REJECT, Work
+from musiclink.store.keys import recording_keys
+from musiclink.store.merges import settled_merges
+from musiclink.store.works import GONE, WorkFinder, WorkStatus
+
+_ROWS = pl.List(pl.UInt32)
+# What the decisions on a recording mean for a run. Lists hold rows of the catalogue.
+EFFECTS: dict[str, Any] = {
+    "decided_status": pl.String,  # null leaves it to the model
+    "decided_works": _ROWS,  # the link; for an open vote, what all voters so far have accepted
+    "decided_reason": pl.String,
+    "rejected": _ROWS,
+    "passed_over": _ROWS,  # on offer when a person found the work missing; null if nobody did
+    "doubted": _ROWS,  # linked only by a person
+    "doubt": pl.String,
+}
+
+
+@dataclass(frozen=True)
+class StoredDecisions:
+    """A store, read against today's catalogue."""
+
+    path: Path
+    history: pl.DataFrame  # with keys
+    finder: WorkFinder
+
+    def consensus_on(self, keys: pl.Series) -> dict[str, Consensus]:
+        return consensus_by_key(self.history.filter(pl.col("key").is_in(keys.implode())))
+
+    @cached_property
+    def merges(self) -> pl.DataFrame:
+        return settled_merges(self.history, self.finder)
+
+    def for_recordings(self, recordings: pl.DataFrame) -> "RunDecisions":
+        keys = recording_keys(recordings, self.finder.normalizer)
+        by_key = self.consensus_on(keys)
+        places = self.finder.locate(
+            work for consensus in by_key.values() for one in consensus.standing for work in one.works
+        )
+        refused = {work for consensus in by_key.values() for work in consensus.works(REJECT)}
+        namesakes = self.finder.namesakes([work for work in refused if places[work].trouble == GONE])
+        table = pl.from_dicts([_effects(consensus, places, namesakes) for consensus in by_key.values()], EFFECTS)
+        numbers = keys.replace_strict(list(by_key), range(len(by_key)), default=None, return_dtype=pl.UInt32)
+        return RunDecisions(numbers, table.with_row_index("decision"))
+
+
+@dataclass(frozen=True)
+class RunDecisions:
+    """What people have decided about the recordings of one run."""
+
+    rows: pl.Series  # for each recording: its row of `table`, or null
+    table: pl.DataFrame  # `decision` and EFFECTS
+
+    @classmethod
+    def none(cls, recordings: pl.DataFrame) -> "RunDecisions":
+        rows = pl.repeat(None, len(recordings), dtype=pl.UInt32, eager=True)
+        return cls(rows, pl.DataFrame(schema=EFFECTS).with_row_index("decision"))
+
+    def confirmed(self, recordings: pl.DataFrame) -> pl.DataFrame:
+        """The pairs that people have linked."""
+        linked = recordings.join(self.table.filter(decided_status=LINKED), on="decision")
+        return linked.select("recording", work="decided_works").explode("work")
+
+    def rejected_pairs(self, recordings: pl.DataFrame, parts: pl.DataFrame) -> pl.DataFrame:
+        """The pairs that people have rejected. A medley with a missing part keeps the parts that are known."""
+        if self.table.is_empty():
+            return NO_PAIRS
+        decided = recordings.select("recording", "decision").unique().join(self.table, on="decision")
+        of_parts = parts.join(decided, left_on="medley", right_on="recording")
+        return pl.concat(
+            table.select("recording", work=column).explode("work").drop_nulls()
+            for table, column in ((decided, "rejected"), (decided, "passed_over"), (of_parts, "rejected"))
+        )
+
+    def decide(self, verdicts: pl.DataFrame, precision: float) -> pl.DataFrame:
+        """As `decision.decide`, but people have the last word."""
+        if self.table.is_empty():
+            return decide(verdicts, precision)
+        verdicts = verdicts.join(self.table, on="decision", how="left", maintain_order="left")
+        decided, works = pl.col("decided_status"), pl.col("works").fill_null([])
+        is_doubted = works.list.set_intersection("doubted").list.len() > 0
+        is_backed = (decided == REVIEW) & (works.list.set_symmetric_difference("decided_works").list.len() == 0)
+        # A bar keeps people's links out of the count of expected errors, where they would buy room for bad ones.
+        bar = pl.when(decided.is_not_null() & ~is_backed.fill_null(False)).then(decided).when(is_doubted).then("doubt")
+        verdicts = decide(verdicts.with_columns(bar=pl.coalesce(bar, "bar")), precision)
+
+        status, reason = pl.col("status"), pl.col("decided_reason")
+        by_person = decided.is_not_null() & (status != LINKED)
+        is_final = decided.is_in([LINKED, UNMATCHED])
+        nothing_new = (status == UNMATCHED) | (works.list.set_difference("passed_over").list.len() == 0)
+        still_missing = pl.col("passed_over").is_not_null() & nothing_new
+        fitting = pl.when(works.list.len() > 0).then("reason").otherwise(pl.lit("No other work fits."))
+        offered = pl.concat_list(pl.col("decided_works").fill_null([]), pl.col("offered").fill_null([]))
+        return verdicts.with_columns(
+            status=pl.when(by_person).then(decided).when(still_missing).then(pl.lit(UNMATCHED)).otherwise(status),
+            works=pl.when(is_final).then("decided_works").otherwise(works),
+            offered=pl.when(is_final)
+            .then("decided_works")
+            .otherwise(offered.list.unique(maintain_order=True))
+            .list.head(OFFERED),
+            probability=pl.when(is_final).then((decided == LINKED).cast(pl.Float64)).otherwise("probability"),
+            method=pl.when(by_person).then(pl.lit(BY_PERSON)).otherwise("method"),
+            reason=pl.when(by_person)
+            .then(reason)
+            .when(still_missing)
+            .then(reason + " No new work fits.")
+            .when(reason.is_not_null())
+            .then(reason + " " + fitting)
+            .otherwise("reason"),
+        )
+
+
+def stale_reason(consensus: Consensus, places: Mapping[Work, WorkStatus]) -> str | None:
+    """Why an accepted work can no longer be linked, if so."""
+    for work in consensus.works(ACCEPT):
+        if consensus.final and (trouble := places[work].trouble):
+            return f'{consensus.final.signature} linked it to "{work.title or ""}" ({work.work_id}), which {trouble}.'
+    return None
+
+
+def open_question(consensus: Consensus) -> str:
+    if consensus.is_disputed:
+        return "Reviewers disagree on it."
+    return (
+        f"It needs {consensus.votes} reviewers to agree, and {len({one.voter for one in consensus.unsettled})} voted."
+    )
+
+
+def _effects(
+    consensus: Consensus, places: Mapping[Work, WorkStatus], namesakes: Mapping[Work, list[int]]
+) -> dict[str, Any]:
+    def rows(works: Sequence[Work]) -> list[int | None]:
+        return [places[work].row for work in works if not places[work].trouble]
+
+    final, rejected = consensus.final, consensus.works(REJECT)
+    effects: dict[str, Any] = {"rejected": rows(rejected)}
+    # A rejected work that was edited or renumbered may be another work now, or the same.
+    doubted = [
+        row for work in rejected if places[work].trouble for row in namesakes.get(work, [places[work].row])
+    ] + rows([work for one in consensus.unsettled if one.kind == REJECT for work in one.works])
+    effects |= {"doubted": [row for row in doubted if row is not None], "doubt": "a reviewer has objected to this work"}
+
+    open_votes = [one for one in consensus.unsettled if one.kind != REJECT]
+    if why := stale_reason(consensus, places):
+        return effects | {"decided_status": REVIEW, "decided_reason": why}
+    if final and final.kind == ACCEPT:
+        reason = f"{final.signature} linked this recording to {' and '.join(final.work_ids)}."
+        return effects | {"decided_status": LINKED, "decided_works": rows(final.works), "decided_reason": reason}
+    if final and final.kind == NOT_OURS:
+        reason = f"{final.signature} ruled that this recording is not ours."
+        return effects | {"decided_status": UNMATCHED, "decided_works": [], "decided_reason": reason}
+    if final:
+        reason = f"{final.signature} found that the catalogue lacked its work."
+        return effects | {"passed_over": rows(consensus.works(MISSING)), "decided_reason": reason}
+    if open_votes:
+        agreed = None if consensus.is_disputed else rows(open_votes[0].works if open_votes[0].kind == ACCEPT else [])
+        return effects | {
+            "decided_status": REVIEW,
+            "decided_works": agreed or None,
+            "decided_reason": open_question(consensus),
+        }
+    if rejected:
+        names = " and ".join(work.work_id for work in rejected)
+        return effects | {"decided_reason": f"Review ruled out {names}."}
+    return effects

@@ -1,3 +1,0 @@
-from tests.comparison.suite import suite
-
-__all__ = ["suite"]

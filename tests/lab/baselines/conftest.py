@@ -1,0 +1,3 @@
+from tests.lab.comparison.suite import suite
+
+__all__ = ["suite"]

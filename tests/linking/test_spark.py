@@ -1,0 +1,93 @@
+import os
+import signal
+import threading
+import time
+
+import polars as pl
+import psutil
+import pytest
+from pyspark.sql import SparkSession
+
+import musiclink
+import musiclink.spark
+from musiclink import Catalogue, InputError
+from musiclink.linking.spark import spark_session
+
+TWO_EXECUTORS = "local-cluster[2,1,1024]"
+
+
+def executors():
+    children = psutil.Process().children(recursive=True)
+    return [one for one in children if one.status() != "zombie" and "CoarseGrainedExecutor" in " ".join(one.cmdline())]
+
+
+@pytest.fixture(scope="module")
+def spark(tmp_path_factory):
+    """A session that `--spark` finds already running, and so leaves running."""
+    with pytest.MonkeyPatch.context() as patch:
+        # Without it, Spark's test cluster looks for a source tree.
+        patch.setenv("SPARK_SCALA_VERSION", "2.13")
+        # These JVMs are gone before the optimising compiler would have paid for itself.
+        patch.setenv("JAVA_TOOL_OPTIONS", "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC")
+        with spark_session(TWO_EXECUTORS) as session:
+            yield session
+
+
+@pytest.fixture
+def index(job, tmp_path):
+    Catalogue.open(job[1]).save(tmp_path / "index")
+    return tmp_path / "index"
+
+
+def test_two_executors_give_the_links_of_one_process(spark, musiclink, job, saved, tmp_path):
+    options = ("--aliases", saved("name,alias\nVolna,Odile Farrant\n", "aliases.csv"))
+    assert musiclink("link", *job, *options, "-o", tmp_path / "alone.csv").exit_code == 0
+    result = musiclink("link", *job, *options, "-o", tmp_path / "spark.csv", "--spark", TWO_EXECUTORS)
+    assert result.exit_code == 0, result.stderr
+    assert (tmp_path / "spark.csv").read_bytes() == (tmp_path / "alone.csv").read_bytes()
+    assert len(executors()) == 2
+    assert SparkSession.getActiveSession() is spark
+
+
+def test_a_data_frame_comes_back_with_every_row_and_type(spark, job, index):
+    log = pl.read_csv(job[0]).rename({"title": "Track Title", "plays": "plays `net`"})
+    log = pl.concat([log, log.head(1).select(pl.lit("T").alias("usage_id"), artist=pl.lit("Total"))], how="diagonal")
+    usage = spark.createDataFrame(log.to_arrow(compat_level=pl.CompatLevel.oldest())).repartition(3)
+    links = pl.DataFrame(musiclink.spark.link(usage, index).toArrow())
+    assert links.filter(usage_id="T")["match_status"].to_list() == ["unmatched"]
+    assert (
+        links.filter(pl.col("usage_id") != "T")
+        .sort("usage_id")
+        .equals(musiclink.link(log[:-1], index).sort("usage_id"))
+    )
+
+
+def test_executors_can_ask_a_search_cluster(spark, job, on_cluster):
+    address = on_cluster(job[1])
+    assert musiclink.link(job[0], address, spark=TWO_EXECUTORS).equals(musiclink.link(job[0], address))
+
+
+def test_an_executor_with_another_index_is_refused(spark, job, index, saved):
+    def change_it(step, done, total):
+        if step == "Opening the catalogue" and done:
+            musiclink.update_index(index, saved("work_id,title\nW900,Home\n"))
+
+    with pytest.raises(InputError, match="On a Spark executor: its index"):
+        musiclink.link(job[0], index, spark=TWO_EXECUTORS, matcher="features", progress=change_it)
+
+
+def test_a_killed_executor_changes_nothing(spark, job, index):
+    victim, tracker = executors()[0], spark.sparkContext.statusTracker()
+
+    def kill_in_mid_stage():
+        while not any(
+            (stage := tracker.getStageInfo(one)) and stage.numActiveTasks > 1 for one in tracker.getActiveStageIds()
+        ):
+            time.sleep(0.01)
+        os.kill(victim.pid, signal.SIGKILL)
+
+    killer = threading.Thread(target=kill_in_mid_stage, daemon=True)
+    killer.start()
+    links = musiclink.link(job[0], index, spark=TWO_EXECUTORS)
+    assert not killer.is_alive() and victim not in executors()
+    assert links.equals(musiclink.link(job[0], index))
