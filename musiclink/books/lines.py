@@ -9,12 +9,12 @@ from musiclink.books.buckets import EXCLUDED, IN_REVIEW, UNMATCHED, bucket
 from musiclink.books.suspense import CARRIED_COLUMNS, OTHER_CELLS
 from musiclink.books.terms import Terms, currency_code
 from musiclink.core import schemas
-from musiclink.formats import UsageLog, canonical_right, parse_dates
+from musiclink.core.batch_store import FolderBatchStore, work_folder
+from musiclink.formats import LongLog, UsageLog, canonical_right, parse_dates
 from musiclink.formats.amounts import currency_codes
 from musiclink.formats.columns import usage_candidates
 from musiclink.formats.table import NO_TEXT, PLACE, refuse_any, with_trimmed
 from musiclink.formats.tables import Source
-from musiclink.formats.usage import links_pieces
 
 _FIELDS = (*schemas.RECORDING_COLUMNS, "plays", "duration", "currency", "right", "territory", "date", "source")
 _MATCHES = ("match_status", "match_work_id", "match_title", "match_writers", "match_method", "match_reason")
@@ -37,17 +37,18 @@ class Links:
         """
         rows = 0
         for source in self.sources:
-            for log in links_pieces(source, self.terms.usage_options):
-                self.notes |= dict.fromkeys(log.notes)
-                yield log, _typed(log, self.terms).with_row_index("row", rows)
-                rows += log.lines.height
+            with work_folder() as folder:
+                for log in LongLog(source, self.terms.usage_options, FolderBatchStore(folder.scratch), links=True):
+                    self.notes |= dict.fromkeys(log.notes)
+                    yield log, _typed(log, self.terms).with_row_index("row", rows)
+                    rows += log.lines.height
 
 
 def _typed(log: UsageLog, terms: Terms) -> pl.DataFrame:
     dates = log.dates()
     own = _columns(log.lines, (*_MATCHES, *CARRIED_COLUMNS))
     lines = with_trimmed(own, ["match_status", "match_work_id", "match_method", *CARRIED_COLUMNS]).hstack(
-        [*log.places.select(PLACE), *_columns(log.fields, _FIELDS), *_other_cells(log)]
+        [*log.places.select(PLACE), *log.fields.select(_FIELDS), *_other_cells(log)]
     )
     status, is_new = pl.col("match_status"), pl.col("suspense_id").is_null()
     refuse_any(
@@ -84,7 +85,8 @@ def _columns(frame: pl.DataFrame, names: tuple[str, ...]) -> pl.DataFrame:
 
 def _other_cells(log: UsageLog) -> pl.DataFrame:
     """The log's columns that are no field, such as its own line ids, which a held line takes along."""
-    used = {column for columns in usage_candidates(log.lines.columns).values() for column in columns}
+    found = usage_candidates(log.lines.columns)
+    used = {column for name in (*_FIELDS, "amount") for column in found[name]}
     others = (name for name in log.lines.columns if name not in used and not name.startswith(("match_", "suspense_")))
     return log.lines.select(pl.col(name).alias(OTHER_CELLS + name) for name in others)
 

@@ -18,6 +18,15 @@ MATCH_COLUMNS = (
     "match_reason",
 )
 
+# `UsageLog.fields`: all text, as the log has it, and null where it has none.
+USAGE_FIELDS = (
+    *RECORDING_COLUMNS,
+    *("version", "album", "plays", "duration", "amount", "currency", "right", "territory", "date", "source"),
+)
+# `LongLog.totals`: text keys, a count, and absolute decimals that are only weights. What cannot be read counts as 0.
+USAGE_TOTAL_KEYS = (*RECORDING_COLUMNS, "version", "album", "source", "file", "currency")
+USAGE_TOTALS = (*USAGE_TOTAL_KEYS, "lines", "plays", "amount")
+
 LINKED, REVIEW, UNMATCHED = "linked", "review", "unmatched"
 BY_IDENTIFIER, BY_FEATURES, BY_TRANSFORMER = "identifier", "features", "transformer"
 BY_PERSON = "person"

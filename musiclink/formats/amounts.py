@@ -1,6 +1,7 @@
 """Reads amounts as statements print them, exactly. The decimal mark is decided for a whole column."""
 
 import re
+from collections.abc import Callable
 
 import polars as pl
 
@@ -25,9 +26,11 @@ _OTHER_MARK = {".": ",", ",": "."}
 def parse_amounts(cells: pl.Series, places: pl.DataFrame, decimal_mark: str | None = None) -> pl.Series:
     """Decimals at 12 places, null where a cell is blank. `places` holds each cell's `file` and `line`."""
     cells = with_trimmed(cells.to_frame(), [cells.name]).to_series()
-    mark = decimal_mark or find_decimal_mark(cells, places)
-    is_plain = mark == "." and cells.str.contains(_PLAIN).all()
-    amounts = (cells if is_plain else _plain(_bare(cells), mark)).cast(AMOUNT, strict=False)
+    is_plain = decimal_mark != "," and cells.str.contains(_PLAIN).all()
+    if is_plain and (decimal_mark or not could_be_thousands(cells)):
+        amounts = cells.cast(AMOUNT, strict=False)
+    else:
+        amounts = amounts_if_read_with(cells, decimal_mark or find_decimal_mark(cells, places))
     if (row := first_true(amounts.is_null() & cells.is_not_null())) is not None:
         with_mark = f' with the decimal mark "{decimal_mark}"' if decimal_mark else ""
         raise InputError(f'{place(places, row)}: the {cells.name} "{cells[row]}" is not a number{with_mark}.')
@@ -41,10 +44,23 @@ def parse_counts(cells: pl.Series, places: pl.DataFrame, decimal_mark: str | Non
     return parse_amounts(cells, places, decimal_mark)
 
 
+def sizes(cells: pl.Series, parse: Callable[[], pl.Series]) -> pl.Series:
+    """Absolute values that are safe to add up. Where `parse` refuses the column, each cell's likeliest."""
+    try:
+        numbers = parse()
+    except InputError:
+        numbers = amounts_if_read_with(cells, ".").fill_null(amounts_if_read_with(cells, ","))
+    return numbers.abs().clip(0, 10**15).alias(cells.name)
+
+
 def could_be_thousands(cells: pl.Series) -> bool:
     """Whether the only numbers with a mark are like 1.234."""
-    marked = cells.filter(cells.str.contains("[.,]"))
-    return len(marked) > 0 and marked.str.contains(_EITHER_WAY).all()
+    # The first cells nearly always settle it.
+    for some in (cells.head(100), cells):
+        marked = some.filter(some.str.contains("[.,]"))
+        if not marked.str.contains(_EITHER_WAY).all():
+            return False
+    return len(marked) > 0
 
 
 def amounts_if_read_with(cells: pl.Series, mark: str) -> pl.Series:
@@ -88,7 +104,9 @@ def amount_text(amounts: pl.Series) -> pl.Series:
 
 def currency_codes(cells: pl.Series) -> pl.Series:
     """A currency column with "eur" and "€" as EUR."""
-    return cells.str.normalize("NFKC").str.to_uppercase().str.strip_chars(" .").replace(_SYMBOLS)
+    distinct = cells.unique().drop_nulls()
+    codes = distinct.str.normalize("NFKC").str.to_uppercase().str.strip_chars(" .").replace(_SYMBOLS)
+    return cells if codes.equals(distinct) else cells.replace(distinct, codes)
 
 
 def currency_in_header(name: str) -> str | None:

@@ -66,7 +66,7 @@ def is_bwarm(files: list[File]) -> bool:
     return any(map(is_works_file, files)) or {"works", "shares"} <= kinds
 
 
-def read_register(name: str, files: list[File], options: ReadOptions) -> RawCatalogue:
+def read_raw_catalogue(name: str, files: list[File], options: ReadOptions) -> RawCatalogue:
     tables = {kind: _read(kind, [file for file in files if _kind(file) == kind], options) for kind in _FILES}
     missing = [kind for kind in _FILES if kind not in set(map(_kind, files))]
     notes = [f"{name}: has no BWARM file of {', '.join(missing)}."] if missing else []

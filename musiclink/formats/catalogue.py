@@ -34,23 +34,23 @@ class ShareTable:
 
 
 def read_catalogue(source: Source, options: ReadOptions = DEFAULTS) -> WorkTable:
-    register = raw_catalogue_in(source_name(source), parts_of(source), options, needs_titles=True)
-    if register.entries.is_empty():
-        raise InputError(f"{register.name}: holds no works.")
-    works, notes = merged_works(register)
-    return WorkTable(works, register.notes + notes, register.other_ids, register.has_own_ids)
+    raw = raw_catalogue_in(source_name(source), parts_of(source), options, needs_titles=True)
+    if raw.entries.is_empty():
+        raise InputError(f"{raw.name}: holds no works.")
+    works, notes = merged_works(raw)
+    return WorkTable(works, raw.notes + notes, raw.other_ids, raw.has_own_ids)
 
 
 def read_shares(source: Source, options: ReadOptions = DEFAULTS) -> ShareTable:
     """The shares in a shares table or a catalogue, under the work ids that `read_catalogue` gives."""
-    register = raw_catalogue_in(source_name(source), parts_of(source), options, needs_titles=False)
-    return ShareTable(typed_shares(register.claims(), options), register.notes)
+    raw = raw_catalogue_in(source_name(source), parts_of(source), options, needs_titles=False)
+    return ShareTable(typed_shares(raw.claims(), options), raw.notes)
 
 
 def check_not_swapped(usage: UsageLog, catalogue: WorkTable) -> None:
     """Catches the mix-up that neither file shows alone: only the log has work ids, and it has nothing of a log."""
     has_ids = usage.fields.height > 0 and not usage.fields["sender_work_id"].has_nulls()
-    has_usage = {"plays", "amount", "date", "source"} & set(usage.fields.columns)
+    has_usage = any(usage.fields[name].count() for name in ("plays", "amount", "date", "source"))
     if has_ids and not has_usage and not catalogue.has_own_ids and not usage.options.columns:
         raise InputError(
             f"{usage.places['file'][0]}: has work ids and no plays or amounts, while the catalogue has no ids."
@@ -65,11 +65,11 @@ def source_name(source: Source) -> str:
 def raw_catalogue_in(name: str, parts: list[Part], options: ReadOptions, needs_titles: bool) -> RawCatalogue:
     files = [part for part in parts if isinstance(part, File)]
     if bwarm.is_bwarm(files):
-        return bwarm.read_register(name, files, options)
+        return bwarm.read_raw_catalogue(name, files, options)
     if registrations := [file for file in files if cwr.is_cwr(file)]:
-        register = cwr_works.read_register(name, registrations, options)
+        raw = cwr_works.read_raw_catalogue(name, registrations, options)
         skipped = [f"{file.name}: left out, as it is not CWR." for file in files if not cwr.is_cwr(file)]
-        return replace(register, notes=skipped + register.notes)
+        return replace(raw, notes=skipped + raw.notes)
     if reports := [file for file in files if dsr.is_dsr(file)]:
         raise InputError(f"{reports[0].name}: is a usage report (DSR), not a catalogue. {ARGUMENT_ORDER}")
-    return catalogue_tables.read_register(only_table(parts, vocabulary(options), options), options, needs_titles)
+    return catalogue_tables.read_raw_catalogue(only_table(parts, vocabulary(options), options), options, needs_titles)

@@ -33,7 +33,7 @@ _TERMS = ("right", "territory", "valid_from", "valid_to")
 _RECORDING_FIELDS = ("alt_titles", "performers", "isrcs")
 
 
-def read_register(table: Table, options: ReadOptions, needs_titles: bool) -> RawCatalogue:
+def read_raw_catalogue(table: Table, options: ReadOptions, needs_titles: bool) -> RawCatalogue:
     mapping, parties = _mapping_and_parties(table, options)
     if not any(mapping[name] for name in ("title", "iswc", "isrcs")):
         if needs_titles:

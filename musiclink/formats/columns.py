@@ -22,6 +22,8 @@ CARRIED = "musiclink_"
 # Only a suspense file has this column, and the links made from one.
 SUSPENSE_ID = "suspense_id"
 LIST_FIELDS = ("writers", "alt_titles", "performers", "isrcs")
+# Fields that only help the matcher, so that a tie between two columns is no reason to stop.
+_HINTS = ("version", "album")
 SHARE_PARTS = ("share", "performing", "mechanical", "sync")
 
 _RULES = shipped_rules("columns")
@@ -243,7 +245,7 @@ def _without_ties(table: Table, found: Mapping, chosen: Mapping, option: str) ->
         if len(columns) > 1 and field not in LIST_FIELDS and field not in chosen:
             # Between an empty column and a full one, or two that agree, nothing needs choosing.
             in_use = [name for name in columns if (table.rows[name] != "").any()] or columns[:1]
-            if not all(table.rows[name].equals(table.rows[in_use[0]]) for name in in_use):
+            if field not in _HINTS and not all(table.rows[name].equals(table.rows[in_use[0]]) for name in in_use):
                 raise InputError(
                     f"{table.name}, line {table.header_line}: {quoted(in_use)} could each be the {field}. Choose with"
                     f' {option} "{field}={in_use[0]}".'

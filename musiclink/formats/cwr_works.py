@@ -18,7 +18,7 @@ _RIGHTS = ("performing", "mechanical", "sync")
 _SHARE_POSITIONS = {_WRITERS: (130, 8), _PUBLISHERS: (116, 8), ("SWT", "OWT"): (29, 5), ("SPT", "OPT"): (35, 5)}
 
 
-def read_register(name: str, files: list[File], options: ReadOptions) -> RawCatalogue:
+def read_raw_catalogue(name: str, files: list[File], options: ReadOptions) -> RawCatalogue:
     records, notes = read_records(files, options.encoding)
     headers = _transaction_headers(records)
     registered = headers.filter(pl.col("type").is_in(["NWR", "REV"]), ~pl.col("is_echo"))

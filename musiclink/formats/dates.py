@@ -53,7 +53,7 @@ def parse_dates(cells: pl.Series, places: pl.DataFrame, order: str | None = None
     return cells.replace_strict(distinct, dates, return_dtype=pl.Date)
 
 
-def dates_beyond_doubt(cells: pl.Series, places: pl.DataFrame, order: str | None) -> pl.Series:
+def canonical_dates(cells: pl.Series, places: pl.DataFrame, order: str | None) -> pl.Series:
     """The cells with 31/01/2024 rewritten as 2024-01-31, so that they read the same in any company."""
     days = _days(cells)
     dates = _read_with(days, order or _find_order(cells, days, places)).cast(pl.String).fill_null(cells)

@@ -3,13 +3,15 @@
 So each piece is read together with the file's format samples: the first row that has each way of writing.
 """
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 
 import polars as pl
 
 from musiclink.core.sums import detached
+from musiclink.formats.table import Table
 
-# Gives the rows of a column that tell something new of it.
+# Gives the rows of a column that are written in a way not seen above them.
 SamplePicker = Callable[[pl.Series], pl.Series]
 
 
@@ -27,18 +29,21 @@ def _days_and_months(cells: pl.Series) -> pl.Series:
     return rows[cells[rows].str.extract(r"^\s*([0-9]{1,2}[-/][0-9]{1,2})[-/]").arg_unique()]
 
 
-TELLING: dict[str, SamplePicker] = {"amount": _number_shapes, "plays": _number_shapes, "date": _days_and_months}
+SAMPLE_PICKERS: dict[str, SamplePicker] = {"amount": _number_shapes, "plays": _number_shapes, "date": _days_and_months}
 
 
-def format_samples(
-    pieces: Iterable[tuple[pl.DataFrame, pl.DataFrame]], telling: Mapping[str, SamplePicker]
-) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """From pieces of rows and their places: the rows that are `telling` in any column, and their places."""
+def format_samples(pieces: Iterable[Table], pickers: Mapping[str, SamplePicker]) -> Table:
+    """The rows that any column's picker chooses."""
+    return picked(stacked([picked(table, pickers) for table in pieces]), pickers)
 
-    def chosen(rows: pl.DataFrame, places: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
-        found = (pick(rows[column]) for column, pick in telling.items() if column in rows)
-        firsts = pl.concat([pl.Series(dtype=pl.UInt32), *found]).unique().sort()
-        return detached(rows[firsts]), places[firsts]
 
-    of_each = [chosen(rows, places) for rows, places in pieces]
-    return chosen(*(pl.concat(frames, how="diagonal") for frames in zip(*of_each, strict=True)))
+def picked(table: Table, pickers: Mapping[str, SamplePicker]) -> Table:
+    found = (pick(table.rows[column]) for column, pick in pickers.items())
+    rows = pl.concat([pl.Series(dtype=pl.UInt32), *found]).unique().sort()
+    return replace(table, rows=detached(table.rows[rows]), places=table.places[rows])
+
+
+def stacked(tables: Sequence[Table]) -> Table:
+    """The rows of all the tables, as the first."""
+    rows = pl.concat([table.rows for table in tables], how="diagonal")
+    return replace(tables[0], rows=rows, places=pl.concat(table.places for table in tables))

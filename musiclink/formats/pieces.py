@@ -1,7 +1,7 @@
 """Reads a long table a piece at a time, so that memory does not grow with its length."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
 from typing import IO
@@ -9,19 +9,79 @@ from typing import IO
 import numpy as np
 import polars as pl
 
+from musiclink.core.batch_store import BatchStore
 from musiclink.core.errors import InputError
+from musiclink.core.progress import Progress
+from musiclink.formats.format_samples import first_filled, picked, stacked
 from musiclink.formats.options import ReadOptions
 from musiclink.formats.sources import File, as_utf8
-from musiclink.formats.table import MAX_CELL_LENGTH, Table, Vocabulary
+from musiclink.formats.table import MAX_CELL_LENGTH, NO_TEXT, Table, Vocabulary
 from musiclink.formats.tables import Part, is_json, is_parquet, is_text, load_table, read_file, tidied
 from musiclink.formats.typed import parquet_pieces
 
 PIECE_BYTES, PIECE_ROWS = 2**26, 2**18
+# Pieces beyond this many bytes wait in the batch store.
+HELD_BYTES = 2**27
 # Bytes that fit the processor's cache.
 _CACHED = 2**20
 
 
-def table_pieces(part: Part, known: Vocabulary, options: ReadOptions) -> Iterator[Table]:
+class Pieces(Sequence[Table]):
+    """One table's pieces, each with the columns, title rows and notes of them all."""
+
+    def __init__(self, pieces: "list[Table | str]", samples: list[Table], height: int, stored: BatchStore) -> None:
+        self._pieces, self._stored, self.height = pieces, stored, height
+        # Whether it is one piece, which may stay in memory.
+        self.is_whole = len(pieces) == 1 and isinstance(pieces[0], Table)
+        # Rows that show which columns are in use.
+        self.sample = replace(
+            stacked(samples),
+            preamble=[list(row) for row in dict.fromkeys(tuple(row) for table in samples for row in table.preamble)],
+            numeric=frozenset().union(*(table.numeric for table in samples)),
+            notes=list(dict.fromkeys(note for table in samples for note in table.notes)),
+        )
+        self.columns = self.sample.rows.columns
+
+    def __len__(self) -> int:
+        return len(self._pieces)
+
+    def __getitem__(self, number: int) -> Table:  # type: ignore[override]
+        piece = self._pieces[number]
+        rows, places = self._stored[piece].values() if isinstance(piece, str) else (piece.rows, piece.places)
+        if rows.columns != self.columns:
+            rows = rows.with_columns(NO_TEXT.alias(name) for name in self.columns if name not in rows)[self.columns]
+        return replace(self.sample, rows=rows, places=places)
+
+
+class PieceKeeper:
+    """Reads tables once, and keeps their pieces: the first in memory, the rest in the batch store."""
+
+    def __init__(self, batch_store: BatchStore | None, progress: Progress) -> None:
+        self._batch_store, self._progress = batch_store, progress
+        self._pieces_read = self._bytes_read = 0
+
+    def read(self, part: Part, known: Vocabulary, options: ReadOptions) -> Pieces:
+        if self._batch_store is None:
+            table = load_table(part, known, options)
+            return Pieces([table], [table], table.rows.height, {})
+        pieces: list[Table | str] = []
+        samples, height = [], 0
+        for table in _table_pieces(part, known, options):
+            self._progress("Reading the log", self._pieces_read, None)
+            self._pieces_read += 1
+            # A cell takes 16 bytes besides its text.
+            self._bytes_read += int(table.rows.estimated_size()) + 16 * table.rows.height * table.rows.width
+            height += table.rows.height
+            samples.append(picked(table, dict.fromkeys(table.rows.columns, first_filled)))
+            if self._bytes_read <= HELD_BYTES:
+                pieces.append(table)
+            else:
+                pieces.append(name := f"piece-{self._pieces_read}")
+                self._batch_store[name] = {"rows": table.rows, "places": table.places}
+        return Pieces(pieces, samples, height, self._batch_store)
+
+
+def _table_pieces(part: Part, known: Vocabulary, options: ReadOptions) -> Iterator[Table]:
     """What `load_table` gives, in at least one piece. A workbook and a JSON array come whole."""
     is_array = isinstance(part, File) and is_json(part) and part.opening().startswith("[")
     if isinstance(part, File) and is_parquet(part):

@@ -13,12 +13,12 @@ from musiclink.formats import bwarm, cwr, dsr
 from musiclink.formats.amounts import amount_text
 from musiclink.formats.catalogue import raw_catalogue_in, source_name
 from musiclink.formats.columns import catalogue_candidates, find_parties, usage_candidates, vocabulary
+from musiclink.formats.long_usage import LongLog
 from musiclink.formats.options import DEFAULTS, ReadOptions
 from musiclink.formats.shares import SHARE_TOLERANCE, typed_shares
 from musiclink.formats.sources import File
-from musiclink.formats.table import PLACE, Table
+from musiclink.formats.table import PLACE
 from musiclink.formats.tables import Part, Source, load_table, parts_of
-from musiclink.formats.usage import usage_in, usage_tables
 from musiclink.formats.works import RawCatalogue, conflicts
 
 _PLACEHOLDER = f"(?i)^(?:{'|'.join(shipped_rules('values')['placeholders'])})$"
@@ -55,9 +55,9 @@ def check_file(
     if kind is None:
         kind = _likely_kind(parts, usage_options, catalogue_options)
     if kind == "usage":
-        return _check_usage(usage_tables(parts, usage_options, load_table), usage_options)
-    register = raw_catalogue_in(source_name(source), parts, catalogue_options, needs_titles=kind == "catalogue")
-    return _check_catalogue(register, kind, catalogue_options)
+        return _check_usage(LongLog(parts, usage_options))
+    raw = raw_catalogue_in(source_name(source), parts, catalogue_options, needs_titles=kind == "catalogue")
+    return _check_catalogue(raw, kind, catalogue_options)
 
 
 def _likely_kind(parts: list[Part], usage_options: ReadOptions, catalogue_options: ReadOptions) -> str:
@@ -79,12 +79,12 @@ def _likely_kind(parts: list[Part], usage_options: ReadOptions, catalogue_option
     return "shares" if has_shares and not as_catalogue["title"] else "catalogue"
 
 
-def _check_usage(tables: list[Table], options: ReadOptions) -> Findings:
-    log = usage_in(tables, options)
+def _check_usage(whole: LongLog) -> Findings:
+    log = whole.collect()
     rows = log.fields.hstack(log.places)
     recordings = log.fields.select("title", "artist", "writers", "isrc", "iswc").n_unique() if rows.height else 0
     counts = {"usage lines": f"{rows.height:,}", "distinct recordings": f"{recordings:,}"}
-    findings = Findings(", ".join(dict.fromkeys(table.format for table in tables)), "usage", counts, log.notes)
+    findings = Findings(", ".join(dict.fromkeys(report.format for report in whole.reports)), "usage", counts, log.notes)
     for read in (log.plays, log.dates, log.durations):
         findings.attempt(read)
     found = [*_identifier_problems(rows, "isrc"), *_placeholders(rows, "title", "artist", "writers")]
@@ -95,7 +95,7 @@ def _check_usage(tables: list[Table], options: ReadOptions) -> Findings:
             "has no title and no identifier",
         )
     )
-    if "amount" in rows:
+    if any(report.mapping["amount"] for report in whole.reports):
         found.append(_where(rows, pl.col("amount").is_null(), "has no amount"))
         if (amounts := findings.attempt(log.amounts)) is not None:
             totals = (
@@ -110,21 +110,21 @@ def _check_usage(tables: list[Table], options: ReadOptions) -> Findings:
     return findings
 
 
-def _check_catalogue(register: RawCatalogue, kind: str, options: ReadOptions) -> Findings:
-    entries = register.entries
+def _check_catalogue(raw: RawCatalogue, kind: str, options: ReadOptions) -> Findings:
+    entries = raw.entries
     counts = {"works": f"{entries['work_id'].n_unique():,}"}
     for name in ("iswc", "writers", "performers", "isrcs", "alt_titles") if kind == "catalogue" else ():
         counts[f"works with {name}"] = f"{entries.drop_nulls(name)['work_id'].n_unique():,}"
-    if register.other_ids.height:
-        counts["society work ids"] = f"{register.other_ids.height:,}"
-    findings = Findings(register.format, kind, counts, register.notes)
+    if raw.other_ids.height:
+        counts["society work ids"] = f"{raw.other_ids.height:,}"
+    findings = Findings(raw.format, kind, counts, raw.notes)
     found = [
         *_identifier_problems(entries, "isrcs"),
         *_placeholders(entries, "title", "writers"),
-        *_id_problems(register),
+        *_id_problems(raw),
     ]
-    if register.has_shares and isinstance(
-        shares := findings.attempt(lambda: typed_shares(register.claims(), options)), pl.DataFrame
+    if raw.has_shares and isinstance(
+        shares := findings.attempt(lambda: typed_shares(raw.claims(), options)), pl.DataFrame
     ):
         counts["share rows"] = f"{shares.height:,}"
         found += _share_problems(shares)
@@ -175,8 +175,8 @@ def _placeholders(rows: pl.DataFrame, *names: str) -> Iterator[pl.DataFrame]:
         )
 
 
-def _id_problems(register: RawCatalogue) -> Iterator[pl.DataFrame]:
-    entries, work_id = register.entries, pl.col("work_id")
+def _id_problems(raw: RawCatalogue) -> Iterator[pl.DataFrame]:
+    entries, work_id = raw.entries, pl.col("work_id")
     yield _where(entries, work_id.str.contains(LIST_SEPARATOR, literal=True), 'the work id "{}" holds a "|"', work_id)
     yield _where(
         entries,
@@ -197,7 +197,7 @@ def _id_problems(register: RawCatalogue) -> Iterator[pl.DataFrame]:
         first_line=pl.col("line").first().over("work_id"), first_title=pl.col("title").first().over("work_id")
     )
     # A work's further writers, recordings and shares repeat its id rightly.
-    adds_nothing = ~pl.struct(pl.exclude(PLACE)).is_first_distinct() & (not register.has_shares)
+    adds_nothing = ~pl.struct(pl.exclude(PLACE)).is_first_distinct() & (not raw.has_shares)
     suspect = adds_nothing | (pl.col("title") != pl.col("first_title"))
     yield _where(
         repeated.join(clashes, on=PLACE, how="anti", maintain_order="left"),

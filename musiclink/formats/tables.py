@@ -39,6 +39,8 @@ def read_table(source: Source, options: ReadOptions = DEFAULTS) -> pl.DataFrame:
 
 def parts_of(source: Source) -> list[Part]:
     """The files that a path stands for, or a frame as a table."""
+    if isinstance(source, File | Table):
+        return [source]
     return [*open_files(source)] if isinstance(source, str | os.PathLike) else [read_frame(source)]
 
 

@@ -33,8 +33,8 @@ class RawCatalogue:
     has_shares: bool = True
 
 
-def merged_works(register: RawCatalogue) -> tuple[pl.DataFrame, list[str]]:
-    entries = register.entries
+def merged_works(raw: RawCatalogue) -> tuple[pl.DataFrame, list[str]]:
+    entries = raw.entries
     # Sorting takes one core, which leaves another to look for bars.
     with ThreadPoolExecutor(1) as aside:
         are_distinct = aside.submit(_are_surely_distinct, entries["work_id"])
@@ -61,10 +61,10 @@ def merged_works(register: RawCatalogue) -> tuple[pl.DataFrame, list[str]]:
         .with_columns(distinct_values(pl.col(name)) for name in _LISTS)
     )
     works = pl.concat(frame.select("order", *WORK_COLUMNS) for frame in (entries.filter(~is_repeated), merged))
-    notes = [f"{register.name}: merged {repeated.height:,} rows into the {merged.height:,} works that they repeat."]
+    notes = [f"{raw.name}: merged {repeated.height:,} rows into the {merged.height:,} works that they repeat."]
     if (retitled := repeated.filter("is_retitled")).height:
         notes.append(
-            f"{register.name}: took a repeated work's other title as an alternative ({line_list(retitled['line'])})."
+            f"{raw.name}: took a repeated work's other title as an alternative ({line_list(retitled['line'])})."
         )
     return works.sort("order").drop("order"), notes
 

@@ -12,7 +12,6 @@ from musiclink.core.resources import shipped
 from musiclink.core.schemas import LIST_SEPARATOR, RECORDING_COLUMNS, REVIEW
 from musiclink.formats import UsageLog
 from musiclink.formats.amounts import AMOUNT
-from musiclink.formats.table import NO_TEXT
 from musiclink.linking.duplicates import find_duplicates
 from musiclink.linking.provenance import Input, checksummed, stated
 from musiclink.linking.tally import MatchTally
@@ -35,7 +34,7 @@ def write_link_report(run: "Run", settings: "Settings", inputs: list[Any], path:
     for log, matches in run.pieces():
         lines = log.fields.select(RECORDING_COLUMNS).hstack(matches)
         lines = lines.with_columns(
-            source=log.fields.get_column("source", default=NO_TEXT),
+            source=log.fields["source"],
             currency=log.currencies(),
             **{name: figures[name](log) if name in figures else pl.lit(None, AMOUNT) for name in _FIGURES},
         )

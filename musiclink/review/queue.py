@@ -61,7 +61,7 @@ class Queue:
 def _lines(links: UsageLog) -> pl.DataFrame:
     nothing = pl.lit(None, pl.String)
     matches = links.lines.with_columns(nothing.alias(name) for name in MATCH_COLUMNS if name not in links.lines)
-    lines = links.fields.select(*RECORDING_COLUMNS, source="source" if "source" in links.fields else nothing)
+    lines = links.fields.select(*RECORDING_COLUMNS, "source")
     lines = lines.hstack(matches.select(MATCH_COLUMNS)).with_columns(
         amount=links.amounts(),
         currency=links.currencies().fill_null(""),

@@ -9,8 +9,7 @@ import pytest
 
 import musiclink
 from musiclink import Catalogue, InputError
-from musiclink.formats import pieces
-from musiclink.formats.usage import links_pieces
+from musiclink.formats import LongLog, pieces
 
 SHARES = "work_id,party,share / W1,Ann,100 / W2,Bo,50"
 HOSTILE = ["=1+1", "@SUM(A1)", "../../etc/x", "CON", "<b>&amp;", "a_x0041_b", "Åsa", "Asa", "asa", "李"]
@@ -112,7 +111,7 @@ def test_reading_in_pieces_changes_nothing(reconciled, tmp_path, monkeypatch, ki
     reconciled(path, "whole")
     monkeypatch.setattr(pieces, "PIECE_BYTES", 500)
     monkeypatch.setattr(pieces, "PIECE_ROWS", 13)
-    assert len(list(links_pieces(path, musiclink.ReadOptions()))) > 3
+    assert len(list(LongLog(path, batch_store={}, links=True))) > 3
     reconciled(path, "pieces")
     for name in ("lines.csv", "suspense.csv", "payable.csv", "totals.csv", "report.html"):
         assert (tmp_path / "pieces" / name).read_text() == (tmp_path / "whole" / name).read_text()

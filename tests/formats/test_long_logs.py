@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 
 import musiclink
 from musiclink import InputError, ReadOptions
-from musiclink.formats import long_usage, pieces, read_usage, sources
+from musiclink.core.schemas import USAGE_FIELDS, USAGE_TOTALS
+from musiclink.formats import pieces, read_usage, sources
 from musiclink.formats.long_usage import LongLog
 
 ROWS = [f"Song {at},Act {at % 7},{at}.50" for at in range(60)]
@@ -54,7 +55,7 @@ LOGS = {
 def in_pieces(monkeypatch, size=200):
     monkeypatch.setattr(pieces, "PIECE_BYTES", size)
     monkeypatch.setattr(pieces, "PIECE_ROWS", 7)
-    monkeypatch.setattr(long_usage, "HELD_BYTES", 1000)
+    monkeypatch.setattr(pieces, "HELD_BYTES", 1000)
 
 
 def contents(logs):
@@ -131,3 +132,22 @@ def test_the_links_file_is_the_same(examples, tmp_path, monkeypatch, ending):
         written.append((musiclink.formats.read_table(output).rows(), report.read_bytes()))
         in_pieces(monkeypatch)
     assert written[0] == written[1]
+
+
+def test_totals_weigh_each_recording_and_never_stop_the_run(saved, monkeypatch):
+    lines = ["Tide,Live,3,-2.50,eur", "Tide,Live,-1,lots,EUR", "Tide,,x,1,EUR"] * 20
+    path = saved(csv(*lines, header="title,mix,plays,amount,currency"))
+    in_pieces(monkeypatch)
+    totals = LongLog(path, batch_store={}).totals
+    assert tuple(totals.columns) == USAGE_TOTALS
+    found = totals.select("version", "currency", "lines", "plays", "amount").sort("lines").rows()
+    assert found == [(None, "EUR", 20, 0, 20), ("Live", "EUR", 40, 80, 50)]
+
+
+def test_every_field_is_there_and_each_file_is_a_source(saved):
+    paths = [saved("title\nTide\n", name) for name in ("a/jan.csv", "b/jan.csv", "feb.csv")]
+    assert read_usage(paths[0]).fields.schema == dict.fromkeys(USAGE_FIELDS, pl.String)
+    assert read_usage(paths[0]).fields["source"].to_list() == [None]
+    frames = [pl.DataFrame({"title": "Tide"}), pl.DataFrame({"title": "Tide", "store": [None, "Deezer"]})]
+    sources = read_usage(paths + frames).fields["source"].to_list()
+    assert sources == [*map(str, paths[:2]), "feb.csv", "the data frame 4", "the data frame 5", "Deezer"]
