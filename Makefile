@@ -4,13 +4,16 @@ INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint lock
+.PHONY: demo set-up test lint lock
 
 demo: .venv/base
 	$(BIN)/musiclink link examples/usage_log.csv examples/catalogue.csv -o links.csv
 
+set-up: .venv/extras
+	$(BIN)/python scripts/set_up.py
+
 # Two workers, whose torch and LightGBM threads would otherwise spin while waiting for a core.
-test: .venv/extras
+test: set-up
 	OMP_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses 2 --dist loadfile
 
 lint: .venv/extras

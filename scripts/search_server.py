@@ -25,6 +25,7 @@ VERSION = "3.5.0"
 HOST = "127.0.0.1"
 MODULES = ("transport-netty4", "mapper-extras")
 START_SECONDS = 240
+GET_MICROMAMBA = '"${SHELL}" <(curl -L https://micro.mamba.pm/install.sh)'
 # OpenSearch refuses to run as root, so root runs it as nobody, who cannot read root's home.
 IS_ROOT = os.geteuid() == 0
 NOBODY = 65534
@@ -61,7 +62,7 @@ def installed() -> Path:
     prefix = CACHE / f"opensearch-{VERSION}"
     if not (prefix / "installed").exists():
         if not shutil.which("micromamba"):
-            sys.exit("Installing OpenSearch needs micromamba: https://mamba.readthedocs.io")
+            sys.exit(f"Installing OpenSearch needs micromamba on PATH. Run:\n\n    {GET_MICROMAMBA}")
         shutil.rmtree(prefix, ignore_errors=True)
         options = ["--yes", "--quiet", "--prefix", str(prefix), "--override-channels", "--channel", "conda-forge"]
         subprocess.run(["micromamba", "create", *options, f"opensearch={VERSION}"], check=True)
@@ -157,11 +158,7 @@ def main() -> None:
     parser.add_argument("--nodes", type=int, choices=(1, 2), default=1)
     parser.add_argument("--port", type=int, help="the first node's; by default a free one")
     parser.add_argument("--heap", default="1g", help="each node's memory")
-    parser.add_argument("--install", action="store_true", help="only install")
     arguments = parser.parse_args()
-    if arguments.install:
-        print(installed())
-        return
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     cluster = running(arguments.nodes, port=arguments.port, heap=arguments.heap, flags=())
     with suppress(KeyboardInterrupt), cluster as nodes:

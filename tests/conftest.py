@@ -14,6 +14,18 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    """A skipped test has checked nothing, so it fails. scripts/set_up.py installs what a test needs."""
+    report = yield
+    if report.skipped:
+        report.outcome = "failed"
+    return report
+
+
+pytest_make_collect_report = pytest_runtest_makereport
+
+
 @pytest.fixture
 def saved(tmp_path):
     """Saves text or bytes under a name, and gives the path."""

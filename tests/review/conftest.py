@@ -83,7 +83,7 @@ class Screen:
 def browse():
     chromium = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
     if not chromium:
-        pytest.skip("needs Chromium on PATH")
+        pytest.fail("Chromium is not on PATH. Run `make set-up`.")
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=chromium, args=QUIET_BROWSER)
         yield lambda server: Screen(browser.new_page(), server.url)
