@@ -6,6 +6,7 @@ from musiclink.books.buckets import EXCLUDED, IN_REVIEW, ON_HOLD, UNMATCHED
 from musiclink.books.exact import UNITS, part_of
 from musiclink.books.splits import LABELS, portions_of
 from musiclink.core.schemas import LIST_SEPARATOR
+from musiclink.store.works import are_other_works
 
 _USE = {"work": pl.UInt32(), "right": pl.Categorical(), "territory": pl.Categorical(), "date": pl.Date()}
 # Where a whole line goes when no shares apply to it. These are the first portions, in this order.
@@ -60,14 +61,13 @@ class Allocator:
 
     def _with_splits(self, parts: pl.DataFrame) -> pl.DataFrame:
         """Adds where each part's portions start (`first`), and their `count`."""
-
-        def differs(name: str) -> pl.Expr:
-            return pl.col(f"match_{name}").ne_missing(pl.col(name))
-
-        is_another_work = pl.col("match_title").is_not_null() & differs("title") & differs("writers")
-        parts = parts.join(self._works, on="work_id", how="left", maintain_order="left").with_columns(
+        parts = parts.join(self._works, on="work_id", how="left", maintain_order="left")
+        is_another_work = are_other_works(
+            parts.select("match_title", "match_writers"), parts.select("title", "writers")
+        )
+        parts = parts.with_columns(
             *(pl.when(f"by_{name}").then(name).alias(name) for name in ("right", "territory", "date")),
-            work=pl.when(~is_another_work).then("work"),
+            work=pl.when(~(is_another_work & pl.col("match_title").is_not_null())).then("work"),
         )
         parts = parts.join(self._splits, on=list(_USE), how="left", nulls_equal=True, maintain_order="left")
         unknown = parts.filter(pl.col("work").is_not_null(), pl.col("first").is_null())

@@ -8,17 +8,15 @@ import polars as pl
 from anyascii import anyascii
 
 from musiclink.books.exact import as_text, rounded_text, with_rounded
-from musiclink.books.sheets import Sheets, csv_lines
-from musiclink.core.compiled import in_parallel
 from musiclink.core.folders import FolderFormat
 from musiclink.formats import write_table
-from musiclink.formats.workbooks import EXCEL_ROWS
+from musiclink.formats.output import _formula_safe
+from musiclink.formats.workbooks import EXCEL_ROWS, write_workbook
 
 STATEMENTS = FolderFormat("statements", 1)
 # Control characters have no place in a workbook, nor line breaks in a row.
 _UNPRINTABLE = r"[\x00-\x1f\x{fffe}\x{ffff}]"
-_SHEET_ROWS, _PARTIES_PER_TASK = EXCEL_ROWS - 1, 500
-_WIDTHS = {"party": 28, "work_id": 16, "title": 44, "iswc": 14, "right": 12, "exact_amount": 22}
+_SHEET_ROWS = EXCEL_ROWS - 1
 
 
 def write_statements(earnings: pl.DataFrame, payable: pl.DataFrame, works: pl.DataFrame, folder: Path) -> None:
@@ -35,21 +33,15 @@ def write_statements(earnings: pl.DataFrame, payable: pl.DataFrame, works: pl.Da
         amount=rounded_text(pl.col("rounded"), pl.col("currency")),
         exact_amount=as_text(pl.col("amount")),
     )
-    header, *lines = csv_lines(rows)
-    sheets = Sheets(rows, figures=("share", "lines", "amount"), widths=_WIDTHS)
+    header, *lines = _formula_safe(rows).write_csv().encode().splitlines(keepends=True)
     names = [file_name(name) for name in parties["value"]]
     starts = [0, *parties["len"].cum_sum()]
-
-    def write(first_party: int, last_party: int) -> None:
-        for at in range(first_party, last_party):
-            name, start, stop = names[at], starts[at], starts[at + 1]
-            (draft / f"{name}.csv").write_bytes(b"".join([header, *lines[start:stop]]))
-            for part, first in enumerate(range(start, stop, _SHEET_ROWS), 1):
-                path = draft / (f"{name}.xlsx" if part == 1 else f"{name}-{part}.xlsx")
-                sheets.write(path, first, min(stop - first, _SHEET_ROWS))
-
     with STATEMENTS.writing(folder) as draft:
-        in_parallel(write, len(names), _PARTIES_PER_TASK)
+        for name, start, stop in zip(names, starts, starts[1:], strict=False):
+            (draft / f"{name}.csv").write_bytes(b"".join([header, *lines[start:stop]]))
+            for part, sheet in enumerate(rows[start:stop].iter_slices(_SHEET_ROWS), 1):
+                path = draft / (f"{name}.xlsx" if part == 1 else f"{name}-{part}.xlsx")
+                write_workbook(sheet, path, path.name, figures=("share", "lines", "amount"))
         write_table(parties.select(party="value", statement=pl.Series(names, dtype=pl.String)), draft / "index.csv")
 
 

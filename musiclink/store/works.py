@@ -75,18 +75,28 @@ class WorkFinder:
 
 
 def changed_works(then_and_now: Iterable[tuple[Work, Work]]) -> set[Work]:
-    """Those whose id now names another work. Restyled text, or a writer added or taken off, leaves it the same."""
-    edited = [(then, now) for then, now in then_and_now if then != now]
-    if not edited:
-        return set()
-    sides = (_frame(works) for works in zip(*edited, strict=True))
-    then, now = (zip(title_words(side["title"]), name_words(side["writers"]), strict=True) for side in sides)
-    changed = set()
-    for (work, _), (title, writers), (new_title, new_writers) in zip(edited, then, now, strict=True):
+    """Those whose id now names another work."""
+    pairs = list(then_and_now)
+    then, now = (_frame([pair[side] for pair in pairs]).drop("work_id") for side in (0, 1))
+    return {pairs[row][0] for row in are_other_works(then, now).arg_true()}
+
+
+def are_other_works(then: pl.DataFrame, now: pl.DataFrame) -> pl.Series:
+    """Row for row, whether an id that had that title and those writers now names another work.
+
+    It does if the title has other words, or if a writer was replaced. Restyled text, or a writer added or taken off,
+    leaves it the same work. Each frame has two columns: the title and the writers.
+    """
+    differs = then[:, 0].ne_missing(now[:, 0]) | then[:, 1].ne_missing(now[:, 1])
+    rows = differs.arg_true()
+    if rows.is_empty():
+        return differs
+    old, new = (zip(title_words(side[rows, 0]), name_words(side[rows, 1]), strict=True) for side in (then, now))
+    changed = []
+    for (title, writers), (new_title, new_writers) in zip(old, new, strict=True):
         fewer, more = sorted((set(writers.split()), set(new_writers.split())), key=len)
-        if title != new_title or not fewer <= more or (more and not fewer):
-            changed.add(work)
-    return changed
+        changed.append(title != new_title or not fewer <= more or bool(more and not fewer))
+    return differs.scatter(rows, changed)
 
 
 def _frame(works: Sequence[Work]) -> pl.DataFrame:

@@ -31,9 +31,9 @@ def test_each_status_has_its_bucket(month):
 
 
 def test_an_id_that_now_names_another_work_is_held(month):
-    lines = "work,amount,match_title,match_writers / W1,1,Old Song,Cy / W1,2,ONE,Ann"
+    lines = "work,amount,match_title,match_writers / W1,1,Old Song,Cy / W1,2,ONE,Ann / W1,4,One,Cy"
     run = month(lines, f"{PLAIN}W1,Ann,100", catalogue="work_id,title,writers / W1,One,Ann")
-    assert run.buckets == {"on_hold": 1, "payable": 2}
+    assert run.buckets == {"on_hold": 5, "payable": 2}
 
 
 def test_a_placeholder_is_not_paid(month):
