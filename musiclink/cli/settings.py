@@ -3,12 +3,13 @@
 import functools
 from collections.abc import Callable, Sequence
 from dataclasses import fields
+from pathlib import Path
 from typing import Any
 
 import click
 
 from musiclink.cli.files import reading_options
-from musiclink.core.schemas import BLOCKERS, MAGELLAN_KINDS
+from musiclink.core.schemas import BLOCKERS, DEFAULT_STORE, MAGELLAN_KINDS
 
 Command = Callable[..., Any]
 
@@ -34,7 +35,12 @@ _OPTIONS = (
     click.option("--model", metavar="DIR", help="A model folder to use in place of the shipped one."),
     rules_option,
     click.option("--aliases", metavar="FILE", help="A table of name and alias: other names of one person or act."),
-    click.option("--decisions", metavar="FILE", help="A store of people's decisions, which come before the model's."),
+    click.option(
+        "--decisions",
+        metavar="FILE",
+        help=f"A store of people's decisions, which come before the model's.  [default: {DEFAULT_STORE}, if there]",
+    ),
+    click.option("--no-decisions", is_flag=True, help=f"Do not read {DEFAULT_STORE}."),
     click.option(
         "--sender-ids",
         metavar="ISSUER",
@@ -53,11 +59,22 @@ def catalogue_options(command: Command) -> Command:
     return _with_settings(command, [rules_option])
 
 
+def store_in_use(named: str | None, quiet: bool = False) -> str | None:
+    """The store that was named, or else the working folder's if it is there, of which the user is told."""
+    if named is not None or not Path(DEFAULT_STORE).exists():
+        return named
+    if not quiet:
+        click.echo(f"Using the store {DEFAULT_STORE}.", err=True)
+    return DEFAULT_STORE
+
+
 def _with_settings(command: Command, options: Sequence[Callable[[Command], Command]]) -> Command:
     @functools.wraps(command)
     def with_settings(*arguments: Any, **given: Any) -> Any:
         from musiclink.linking.settings import Settings
 
+        if "no_decisions" in given and not given.pop("no_decisions"):
+            given["decisions"] = store_in_use(given["decisions"], given.get("quiet", False))
         chosen = {field.name: value for field in fields(Settings) if (value := given.pop(field.name, None)) is not None}
         return command(*arguments, settings=Settings(**chosen), **given)
 

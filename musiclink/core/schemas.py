@@ -36,4 +36,6 @@ BY_PAYMENT = "payment"
 OFFERED = 3
 # Magellan's five learners. `--matcher` knows each as magellan-KIND.
 MAGELLAN_KINDS = ("tree", "forest", "svm", "logistic", "linear")
+# In the working folder. Commands use it unless another is named.
+DEFAULT_STORE = "decisions.sqlite"
 BLOCKERS = ("bm25", "dense", "hybrid")

@@ -27,7 +27,7 @@ def reversal_verdicts(log: UsageLog, decisions: StoredDecisions) -> pl.DataFrame
     lines = _negative_lines(log)
     if lines.is_empty():
         return None
-    with DecisionStore(decisions.path) as store:
+    with DecisionStore(decisions.path, read_only=True) as store:
         paid = payments_behind(lines.select(RECORDING_COLUMNS).unique(), store.payments(), decisions.finder)
     consensuses = decisions.consensus_on(paid["key"])
     answered = {key: consensus.final.number for key, consensus in consensuses.items() if consensus.final}

@@ -101,7 +101,7 @@ def _history(path: str | Path | None) -> pl.DataFrame | None:
     if path is None:
         return None
     # Were a mistyped name to start an empty store, the run would quietly ignore every decision.
-    with DecisionStore(path, create=False) as store:
+    with DecisionStore(path, read_only=True) as store:
         return store.history()
 
 
