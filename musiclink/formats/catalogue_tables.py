@@ -92,7 +92,11 @@ def _mapping_and_parties(table: Table, options: ReadOptions) -> tuple[Mapping, l
         free, mapping["title"] = free + mapping["title"], []
     # A bare "Name" beside a title could be anybody's.
     parties = [party for party in find_parties(free) if party.kind != "party" or list(party.columns) != ["name"]]
-    chosen = {part: mapping[part][0] for part in ("party", "ipi", "role", "controlled", "share") if mapping.get(part)}
+    chosen = {
+        part: mapping[part][0]
+        for part in ("party", "ipi", "member", "role", "controlled", "share")
+        if mapping.get(part)
+    }
     if chosen:
         if "party" in chosen:
             chosen["name"] = chosen.pop("party")
@@ -195,6 +199,7 @@ def _claims_in(table: Table, mapping: Mapping, party: Party, part: str) -> pl.Da
         "party": party.name(),
         "share": party.cell(part),
         "ipi": party.cell("ipi"),
+        "member": party.cell("member"),
         "role": party.cell("role") if party.kind == "party" else party.cell("role").fill_null(party.kind),
         "controlled": party.cell("controlled"),
         "applies": ~by_right,

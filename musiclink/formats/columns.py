@@ -146,7 +146,7 @@ def usage_mapping(table: Table, options: ReadOptions) -> Mapping:
 
 def catalogue_mapping(table: Table, options: ReadOptions) -> Mapping:
     """The catalogue's fields. Those of its parties appear only where the user chose them."""
-    party_fields = ["writers", "performers", "party", "ipi", "role", "controlled", "share"]
+    party_fields = ["writers", "performers", "party", "ipi", "member", "role", "controlled", "share"]
     chosen = chosen_columns(table, options, [*_RULES["catalogue"], *party_fields])
     return _without_ties(table, catalogue_candidates(unclaimed(table, chosen)), chosen, "--catalogue-column")
 

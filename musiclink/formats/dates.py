@@ -1,6 +1,7 @@
 """Reads dates and durations. The order of day and month is decided for a whole column."""
 
 import re
+from calendar import monthrange
 from datetime import date, timedelta
 
 import polars as pl
@@ -40,14 +41,14 @@ _DURATION_FORMS = (
 _MILLISECONDS = {"h": 3_600_000, "m": 60_000, "s": 1_000, "ms": 1}
 
 
-def parse_dates(cells: pl.Series, places: pl.DataFrame, order: str | None = None) -> pl.Series:
-    """Dates, null where a cell is blank. A month, a quarter or a year gives its first day."""
+def parse_dates(cells: pl.Series, places: pl.DataFrame, order: str | None = None, last_day: bool = False) -> pl.Series:
+    """Dates, null where a cell is blank. A month, a quarter or a year gives its first day, or its `last_day`."""
     if cells.null_count() == len(cells):
         return pl.repeat(None, len(cells), dtype=pl.Date, eager=True).alias(cells.name)
     firsts = cells.arg_unique()
     distinct, places = cells[firsts], places[firsts]
     days = _days(distinct)
-    dates = _read_with(days, order or _find_order(distinct, days, places))
+    dates = _read_with(days, order or _find_order(distinct, days, places), last_day)
     if (row := first_true(dates.is_null() & days.is_not_null())) is not None:
         raise InputError(f'{place(places, row)}: the {cells.name} "{distinct[row]}" cannot be read as a date.')
     return cells.replace_strict(distinct, dates, return_dtype=pl.Date)
@@ -99,14 +100,14 @@ def _find_order(cells: pl.Series, days: pl.Series, places: pl.DataFrame) -> str:
     return "dmy" if mdy is None else "mdy"
 
 
-def _read_with(days: pl.Series, order: str) -> pl.Series:
+def _read_with(days: pl.Series, order: str, last_day: bool = False) -> pl.Series:
     """A log of any length holds few distinct days, so each is read once."""
     distinct = days.unique().drop_nulls()
-    dates = pl.Series([_date(text, order) for text in distinct], dtype=pl.Date)
+    dates = pl.Series([_date(text, order, last_day) for text in distinct], dtype=pl.Date)
     return days.replace_strict(distinct, dates, default=None, return_dtype=pl.Date)
 
 
-def _date(text: str, order: str) -> date | None:
+def _date(text: str, order: str, last_day: bool) -> date | None:
     match = next((match for form in _FORMS if (match := form.fullmatch(text))), None)
     if match is None:
         return None
@@ -122,6 +123,9 @@ def _date(text: str, order: str) -> date | None:
     if len(parts["year"]) == 2:
         year += 2000 if year < 69 else 1900
     try:
+        if last_day and "day" not in parts:
+            month += 2 if "quarter" in parts else 0 if parts.keys() & {"month", "name"} else 11
+            return date(year, month, monthrange(year, month)[1])
         return date(year, month, int(parts.get("day", 1)))
     except ValueError:
         return None

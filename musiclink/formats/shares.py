@@ -25,6 +25,7 @@ SHARE_COLUMNS = (
     "valid_from",
     "valid_to",
     "controlled",
+    "member",
 )
 # What CWR and BWARM add to those, and what it is for a plain table.
 _DEFAULTS = {
@@ -53,12 +54,13 @@ def typed_shares(claims: pl.DataFrame, options: ReadOptions) -> pl.DataFrame:
         claims, flag.is_not_null() & controlled.is_null(), 'controlled is "{controlled}", which is neither yes nor no.'
     )
     starts_and_ends = pl.concat([claims["valid_from"], claims["valid_to"]]).alias("date")
-    dates = parse_dates(starts_and_ends, pl.concat([claims.select(PLACE)] * 2), options.date_order)
+    places = pl.concat([claims.select(PLACE)] * 2)
+    starts, ends = (parse_dates(starts_and_ends, places, options.date_order, last_day=last) for last in (False, True))
     return claims.with_columns(
         share=_percentages(claims, options.share_scale),
         right=canonical_right(pl.col("right")),
-        valid_from=dates.head(claims.height),
-        valid_to=dates.slice(claims.height),
+        valid_from=starts.head(claims.height),
+        valid_to=ends.slice(claims.height),
         controlled=controlled,
     ).select(*defaults, *PLACE)
 

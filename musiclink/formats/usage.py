@@ -38,8 +38,8 @@ class UsageLog:
     def plays(self) -> pl.Series:
         return self._parsed("plays", parse_counts, is_in_doubt=could_be_thousands(self.fields["plays"]))
 
-    def dates(self) -> pl.Series:
-        return self._parsed("date", partial(parse_dates, order=self.options.date_order))
+    def dates(self, last_day: bool = False) -> pl.Series:
+        return self._parsed("date", partial(parse_dates, order=self.options.date_order, last_day=last_day))
 
     def durations(self) -> pl.Series:
         return parse_durations(self.fields["duration"], self.places)
