@@ -34,7 +34,7 @@ def check_no_suspense_is_lost(folder: Path, facts: dict[str, Any]) -> None:
     """The same money may be reconciled again, as after a review. Other money must not wipe out what is held."""
     if not (folder / SUSPENSE_FILE).exists():
         return
-    earlier = RECONCILIATION._read(folder).get("record", {})
+    earlier = RECONCILIATION.read(folder).get("record", {})
     if earlier.get("held_lines") != 0 and earlier.get("received") != facts["received"]:
         raise InputError(
             f"{folder}: holds the suspense file of a run over other lines, which would be lost. Name a new folder."

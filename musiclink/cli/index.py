@@ -53,6 +53,7 @@ def _build(catalogue: str, target: Path | tuple[str, str], rules: str | None, op
     from musiclink.catalogue import Catalogue
     from musiclink.catalogue.index import INDEX
     from musiclink.cli.display import progress_bars
+    from musiclink.core.folders import locked
     from musiclink.formats import read_catalogue
     from musiclink.normalize import Normalizer
     from musiclink.normalize.rules import load_rules
@@ -62,8 +63,10 @@ def _build(catalogue: str, target: Path | tuple[str, str], rules: str | None, op
         progress("Indexing the catalogue", 0, None)
         if isinstance(target, Path):
             INDEX.check_replaceable(target)
-            opened = Catalogue.open(catalogue, options, normalizer)
-            opened.save(target)
+            # The catalogue may be this very folder, and an update between reading and writing it would be lost.
+            with locked(target):
+                opened = Catalogue.open(catalogue, options, normalizer)
+                opened.save(target)
             return [*opened.notes, f"{len(opened):,} works: {target}"]
         from musiclink.catalogue.elastic import index_catalogue
 

@@ -3,8 +3,7 @@
 import hashlib
 import json
 import shutil
-import tempfile
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
@@ -14,6 +13,7 @@ from typing import Any
 import xxhash
 
 from musiclink.core.errors import InputError
+from musiclink.core.files import as_input_error
 
 CHECKING_THREADS = 4
 
@@ -32,7 +32,7 @@ class FolderFormat:
             return
         if not folder.is_dir():
             raise InputError(f"{folder}: is a file; the {self.kind} needs a folder.")
-        ours = {*self._read(folder)["files"], self.manifest(folder).name} if self.manifest(folder).exists() else set()
+        ours = {*self.read(folder)["files"], self.manifest(folder).name} if self.manifest(folder).exists() else set()
         if others := sorted({path.name for path in folder.iterdir()} - ours):
             raise InputError(
                 f"{folder}: holds {others[0]}, which is no part of a musiclink {self.kind}. Name a new folder."
@@ -49,34 +49,27 @@ class FolderFormat:
     @contextmanager
     def _drafting(self, folder: Path, facts: dict[str, Any], earlier: dict[str, Any] | None) -> Iterator[Path]:
         self.check_replaceable(folder)
-        folder = folder.resolve()
-        try:
-            folder.parent.mkdir(parents=True, exist_ok=True)
-            scratch = Path(tempfile.mkdtemp(prefix=f".{folder.name}-", dir=folder.parent))
-            try:
-                draft = scratch / "new"
-                draft.mkdir()
-                yield draft
-                files = {path.name: checksum(path) for path in sorted(draft.iterdir())}
-                if earlier is not None:
-                    if self._read(folder) != earlier:
-                        raise InputError(f"{folder}: another run has just changed this {self.kind}. Try again.")
-                    for name in earlier["files"].keys() - files.keys():
-                        _share(folder / name, draft / name)
-                    files = earlier["files"] | files
-                manifest = {"format": self.version, **facts, "files": files}
-                self.manifest(draft).write_text(json.dumps(manifest, indent=2) + "\n", encoding="utf-8")
-                if folder.exists():
-                    folder.rename(scratch / "old")
-                draft.rename(folder)
-            finally:
-                shutil.rmtree(scratch, ignore_errors=True)
-        except OSError as error:
-            raise InputError(f"{folder}: cannot be written: {error.strerror}.") from error
+        with locked(folder) as swap:
+            yield swap.start()
+            if earlier is not None and self.read(folder) != earlier:
+                raise InputError(f"{folder}: another run has just changed this {self.kind}. Try again.")
+            kept = {} if earlier is None else earlier["files"]
+            kept = {name: digest for name, digest in kept.items() if not (swap.new / name).exists()}
+            for name in kept:
+                _share(folder / name, swap.new / name)
+            self.write_manifest(swap.new, facts, kept)
+            swap.finish()
+
+    def write_manifest(self, draft: Path, facts: dict[str, Any], known: dict[str, str] | None = None) -> None:
+        """`known` has the checksums that need not be worked out."""
+        known = known or {}
+        files = {path.name: known.get(path.name) or checksum(path) for path in sorted(draft.iterdir())}
+        manifest = {"format": self.version, **facts, "files": files}
+        self.manifest(draft).write_text(json.dumps(manifest, indent=2) + "\n", encoding="utf-8")
 
     def open(self, folder: Path, checking: Collection[str] | None = None) -> dict[str, Any]:
         """The manifest, once the version and the contents of these files, or of all, have been checked."""
-        manifest = self._read(folder)
+        manifest = self.read(folder)
         if manifest["format"] != self.version:
             raise InputError(f"{folder}: this {self.kind} has format {manifest['format']}, from a later musiclink.")
         names = [name for name in manifest["files"] if checking is None or name in checking]
@@ -86,7 +79,8 @@ class FolderFormat:
                     raise InputError(f"{folder}: this {self.kind} is damaged: {name} is missing or has changed.")
         return manifest
 
-    def _read(self, folder: Path) -> dict[str, Any]:
+    def read(self, folder: Path) -> dict[str, Any]:
+        """The manifest, unchecked."""
         path = self.manifest(folder)
         try:
             manifest = json.loads(path.read_text(encoding="utf-8"))
@@ -95,6 +89,67 @@ class FolderFormat:
             raise InputError(f"{folder}: is not a musiclink {self.kind}: {path.name}: {error.strerror}.") from error
         except (ValueError, KeyError, TypeError) as error:
             raise InputError(f"{folder}: this {self.kind} is damaged: {path.name} cannot be read.") from error
+
+
+class Swap:
+    """A folder's new content, and for a moment its old, in a hidden folder beside it."""
+
+    def __init__(self, folder: Path, hidden: Path) -> None:
+        self.folder, self.new, self.old = folder, hidden / "new", hidden / "old"
+        # From then on the new content is all there is of something that was recorded elsewhere, and is never dropped.
+        self.is_committed = False
+
+    def start(self) -> Path:
+        """An empty draft, in place of whatever a killed run left."""
+        self.put_back()
+        for left_behind in (self.new, self.old):
+            shutil.rmtree(left_behind, ignore_errors=True)
+        self.new.mkdir()
+        return self.new
+
+    def finish(self, commit: Callable[[], None] | None = None) -> None:
+        """`commit` is called while neither folder is in place, so that one in place always agrees with its record."""
+        if self.folder.exists():
+            self.folder.rename(self.old)
+        if commit:
+            commit()
+            self.is_committed = True
+        self.new.rename(self.folder)
+
+    def put_back(self) -> None:
+        if self.old.exists() and not self.folder.exists():
+            self.old.rename(self.folder)
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[Swap]:
+    """Stops if another run is writing the folder. A failure inside leaves the folder as it was."""
+    from filelock import FileLock, Timeout
+
+    hidden = hidden_beside(folder)
+    lock, swap = FileLock(hidden / "lock", timeout=0, is_singleton=True), Swap(folder.resolve(), hidden)
+    with as_input_error(folder):
+        hidden.mkdir(mode=0o700, parents=True, exist_ok=True)
+        try:
+            lock.acquire()
+        except Timeout as error:
+            raise InputError(f"{folder}: another run is writing it. Try again when that has finished.") from error
+        try:
+            yield swap
+        finally:
+            try:
+                if not (swap.is_committed and swap.new.exists()):
+                    swap.put_back()
+                    if lock.lock_counter == 1:
+                        shutil.rmtree(hidden, ignore_errors=True)
+            finally:
+                lock.release()
+
+
+def hidden_beside(folder: Path) -> Path:
+    """Where its draft is written. The name is fixed, so that the next run clears up after a killed one."""
+    folder = folder.resolve()
+    return folder.parent / f".{folder.name}.musiclink-draft"
 
 
 def _share(file: Path, copy: Path) -> None:
