@@ -20,6 +20,7 @@ lint: .venv/extras
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
 
 # Needs uv. The NVIDIA packages are left to torch, which pins them itself.
 lock:

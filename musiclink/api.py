@@ -1,39 +1,25 @@
 """The public functions. They hand the layers below what those may not import, such as the writer of a report."""
 
 from collections.abc import Iterator
-from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
-from musiclink.core.batch_store import FolderBatchStore, WorkFolder, work_folder
+from musiclink.core.batch_store import FolderBatchStore, work_folder
 from musiclink.core.errors import InputError
 from musiclink.core.progress import Progress, silent
-from musiclink.core.schemas import MATCH_COLUMNS
+from musiclink.core.schemas import MAGELLAN_MATCHERS, MATCH_COLUMNS
 from musiclink.core.sums import RunningSums
-from musiclink.formats import UsageLog, check_output, check_writable
+from musiclink.formats import check_output, check_writable
 from musiclink.formats.long_usage import LongLog
 from musiclink.formats.output import check_room, write_pieces
-from musiclink.linking.engines import Engine, on_threads
-from musiclink.linking.linker import Linker, Matches
-from musiclink.linking.settings import Settings, identity, open_linker
+from musiclink.linking.run import Run, match_log
+from musiclink.linking.settings import Settings
 
 if TYPE_CHECKING:
     from musiclink.books import Reconciliation
-
-
-@dataclass(frozen=True)
-class Run:
-    log: LongLog
-    linker: Linker
-    matches: Matches
-    notes: list[str]
-
-    def pieces(self) -> Iterator[tuple[UsageLog, pl.DataFrame]]:
-        """Each piece of the log, and MATCH_COLUMNS for its lines."""
-        return ((piece, self.linker.for_log(piece, self.matches)) for piece in self.log)
 
 
 @dataclass(frozen=True)
@@ -41,6 +27,15 @@ class Summary:
     lines: pl.DataFrame  # `match_status`, `match_method`, and how many `lines` have them
     works: int
     notes: list[str]
+
+
+def settings_of(**given: Any) -> Settings:
+    """A baseline is research code, which is loaded only if it is asked for by name."""
+    if given.get("matcher") in MAGELLAN_MATCHERS:
+        from musiclink.lab.baselines.magellan import SavedMagellan
+
+        given["matcher"] = SavedMagellan(given["matcher"])
+    return Settings(**given)
 
 
 def link(usage: Any, catalogue: Any, *, progress: Progress = silent, **settings: Any) -> Any:
@@ -52,7 +47,7 @@ def link(usage: Any, catalogue: Any, *, progress: Progress = silent, **settings:
     """
     is_pandas = type(usage).__module__.partition(".")[0] == "pandas"
     with work_folder() as folder:
-        chosen = Settings(**settings)
+        chosen = settings_of(**settings)
         log = LongLog(usage, chosen.usage_options, FolderBatchStore(folder.scratch), progress)
         run = match_log(log, catalogue, chosen, folder, progress)
         if not is_pandas and not isinstance(usage, pl.DataFrame):
@@ -74,7 +69,7 @@ def link_to_file(
     **settings: Any,
 ) -> Summary:
     """As `link`, for a log of any length: its lines stream through. Called again after a failure, it resumes."""
-    chosen = Settings(**settings)
+    chosen = settings_of(**settings)
     logs = list(usage) if isinstance(usage, list | tuple) else [usage]
     inputs = [*logs, catalogue, chosen.aliases, chosen.decisions]
     check_output(output, inputs)
@@ -115,21 +110,3 @@ def reconcile(links: Any, catalogue: Any, output: str | Path, **settings: Any) -
     from musiclink.reports.reconcile_report import write_reconcile_report
 
     return books.reconcile(links, catalogue, output, write_reconcile_report, **settings)
-
-
-def match_log(
-    log: LongLog, catalogue: Any, settings: Settings, folder: WorkFolder, progress: Progress, session: Any = None
-) -> Run:
-    """`session` is a Spark session to match on."""
-    linker = open_linker(catalogue, settings, progress, next(iter(log)))
-    batch_store = FolderBatchStore(folder.matched / identity(linker, settings) if folder.matched else folder.scratch)
-    with ExitStack() as stack:
-        engine: Engine = on_threads
-        if session or settings.spark:
-            from musiclink.linking.spark import ExecutorConfig, SparkEngine, spark_session
-
-            config = ExecutorConfig.of(linker, catalogue, settings, folder.scratch)
-            engine = SparkEngine(session or stack.enter_context(spark_session(str(settings.spark))), config)
-        matches = linker.match(log.recordings, progress, engine=engine, batch_store=batch_store, keeps_pairs=False)
-    resumed = [f"Resumed: {batch_store.found} step(s) of matching were kept from a run that did not finish."]
-    return Run(log, linker, matches, [*log.notes, *linker.catalogue.notes, *(resumed if batch_store.found else [])])

@@ -6,13 +6,14 @@ from typing import Any
 
 import polars as pl
 
-from musiclink.api import match_log
+from musiclink.api import settings_of
 from musiclink.core.batch_store import FolderBatchStore, work_folder
 from musiclink.core.extras import needing
 from musiclink.core.progress import Progress, silent
 from musiclink.core.schemas import MATCH_COLUMNS, RECORDING_COLUMNS
 from musiclink.formats.columns import usage_candidates
 from musiclink.formats.long_usage import LongLog
+from musiclink.linking.run import match_log
 from musiclink.linking.settings import Settings
 
 with needing("spark"):
@@ -25,7 +26,7 @@ def link(usage: DataFrame, catalogue: Any, *, progress: Progress = silent, **set
 
     `catalogue` is a cluster's address, or a saved index that every executor finds under the same path.
     """
-    chosen, usage = Settings(**settings), usage.drop(*MATCH_COLUMNS)
+    chosen, usage = settings_of(**settings), usage.drop(*MATCH_COLUMNS)
     names = _columns_read(usage.columns, chosen)
     cells = [sql.col("`{}`".format(name.replace("`", "``"))) for name in names]
     keys = [f"musiclink_key_{number}" for number in range(len(names))]

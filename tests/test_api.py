@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 import musiclink
 from musiclink.core.schemas import MATCH_COLUMNS
-from musiclink.matching import candidates as survey
+from musiclink.linking import batches
 
 
 @pytest.fixture(scope="module")
@@ -60,7 +60,7 @@ def test_no_order_repeat_or_batch_size_changes_a_link(examples, monkeypatch):
     expected = musiclink.link(log, works)
     assert {"features", "transformer"} <= set(expected["match_method"])
 
-    monkeypatch.setattr(survey, "RECORDINGS_PER_BATCH", 37)
+    monkeypatch.setattr(batches, "RECORDINGS_PER_BATCH", 37)
     shuffled = pl.concat([log, log[:50]]).sample(fraction=1, shuffle=True, seed=1)
     assert musiclink.link(shuffled, works.reverse()).unique().sort("usage_id").equals(expected)
 

@@ -3,37 +3,19 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 import polars as pl
 
 from musiclink.catalogue.blocking import Blocker
 from musiclink.catalogue.blocking.bm25 import Bm25
-from musiclink.catalogue.index import INDEX
+from musiclink.catalogue.index import INDEX, storage
 from musiclink.catalogue.index.identifiers import ISRC, ISWC, NO_CODES, IdentifierTables
+from musiclink.catalogue.parts import Identifiers, Indexed, Works, in_order_of_id
 from musiclink.core.errors import InputError
 from musiclink.formats import ReadOptions, WorkTable, read_catalogue
 from musiclink.normalize import Normalizer
-
-
-class Works(Protocol):
-    def __len__(self) -> int: ...
-
-    def __getitem__(self, rows: np.ndarray) -> pl.DataFrame:
-        """WORK_COLUMNS, row for row."""
-
-
-class Identifiers(Protocol):
-    """Both methods give `code` and `work`."""
-
-    @property
-    def kinds(self) -> Sequence[str]:
-        """ISWC, ISRC, OWN_IDS, and each society that numbered the works."""
-
-    def find(self, kind: str, codes: pl.Series) -> pl.DataFrame: ...
-
-    def table(self, kind: str) -> pl.DataFrame: ...
 
 
 @dataclass(frozen=True)
@@ -55,14 +37,11 @@ class Catalogue:
             return source._under(normalizer or source.normalizer, source.normalizer.fingerprint)
         normalizer = normalizer or Normalizer()
         if is_on_cluster(source):
-            from musiclink.catalogue.elastic import open_catalogue
+            from musiclink.catalogue.elastic import open_on_cluster
 
-            return open_catalogue(source, normalizer)
+            return cls._indexed(open_on_cluster(source, normalizer), normalizer)
         if is_indexed(source):
-            from musiclink.catalogue.index.storage import load
-
-            saved, indexed_with = load(Path(source), normalizer)
-            return saved._under(normalizer, indexed_with)
+            return cls._indexed(storage.load(Path(source), normalizer), normalizer)
         table = source if isinstance(source, WorkTable) else read_catalogue(source, options or ReadOptions())
         return replace(cls.of(table.works, normalizer, table.other_ids), notes=table.notes)
 
@@ -95,9 +74,12 @@ class Catalogue:
         return f"{address.rstrip('/').rpartition('/')[0]}/{self.version}"
 
     def save(self, folder: str | Path) -> None:
-        from musiclink.catalogue.index.storage import save
+        storage.save(self.rows(), self.blocker, self.identifiers, self.normalizer, Path(folder))
 
-        save(self, Path(folder))
+    @classmethod
+    def _indexed(cls, index: Indexed, normalizer: Normalizer) -> "Catalogue":
+        opened = cls(index.works, index.blocker, normalizer, index.identifiers, version=index.version)
+        return opened._under(normalizer, index.rules)
 
     def _under(self, normalizer: Normalizer, indexed_with: str) -> "Catalogue":
         if indexed_with == normalizer.fingerprint:
@@ -115,13 +97,3 @@ def is_on_cluster(source: Any) -> bool:
 def is_indexed(source: Any) -> bool:
     is_saved = isinstance(source, str | Path) and INDEX.manifest(Path(source)).is_file()
     return isinstance(source, Catalogue) or is_on_cluster(source) or is_saved
-
-
-def in_order_of_id(works: pl.DataFrame) -> pl.DataFrame:
-    ids = works["work_id"]
-    if (ids.str.len_bytes() > ids.str.len_chars()).any() or (ids.str.len_bytes() > 16).any():
-        return works.sort("work_id")
-    # Read as numbers, ids sort the same way in a fifth of the time.
-    return works[
-        ids.str.pad_end(16, "\0").cast(pl.Binary).bin.reinterpret(dtype=pl.UInt128, endianness="big").arg_sort()
-    ]

@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 from musiclink.cli.files import reading_options
-from musiclink.core.schemas import BLOCKERS, DEFAULT_STORE, MAGELLAN_KINDS
+from musiclink.core.schemas import BLOCKERS, DEFAULT_STORE, MATCHER_NAMES
 
 Command = Callable[..., Any]
 
@@ -22,7 +22,7 @@ _OPTIONS = (
     ),
     click.option(
         "--matcher",
-        type=click.Choice(["cascade", "features", "transformer", *(f"magellan-{kind}" for kind in MAGELLAN_KINDS)]),
+        type=click.Choice(MATCHER_NAMES),
         help="Trees and then DistilBERT where in doubt, either alone, or a baseline.  [default: cascade]",
     ),
     click.option(
@@ -71,12 +71,13 @@ def store_in_use(named: str | None, quiet: bool = False) -> str | None:
 def _with_settings(command: Command, options: Sequence[Callable[[Command], Command]]) -> Command:
     @functools.wraps(command)
     def with_settings(*arguments: Any, **given: Any) -> Any:
+        from musiclink.api import settings_of
         from musiclink.linking.settings import Settings
 
         if "no_decisions" in given and not given.pop("no_decisions"):
             given["decisions"] = store_in_use(given["decisions"], given.get("quiet", False))
         chosen = {field.name: value for field in fields(Settings) if (value := given.pop(field.name, None)) is not None}
-        return command(*arguments, settings=Settings(**chosen), **given)
+        return command(*arguments, settings=settings_of(**chosen), **given)
 
     with_options = reading_options(with_settings)
     for option in reversed(options):

@@ -55,7 +55,11 @@ def train(
     from musiclink.cli.display import progress_bars
     from musiclink.training.run import Extras, train_model
 
-    extras = Extras(magellan=magellan)
+    extras = Extras()
+    if magellan:
+        from musiclink.lab.baselines.magellan import fit_magellan
+
+        extras = replace(extras, magellan=fit_magellan)
     if recipe:
         from musiclink.training.encoders import EncoderRecipe
 

@@ -70,7 +70,7 @@ class FolderFormat:
     def open(self, folder: Path, checking: Collection[str] | None = None) -> dict[str, Any]:
         """The manifest, once the version and the contents of these files, or of all, have been checked."""
         manifest = self.read(folder)
-        if manifest["format"] != self.version:
+        if manifest["format"] > self.version:
             raise InputError(f"{folder}: this {self.kind} has format {manifest['format']}, from a later musiclink.")
         names = [name for name in manifest["files"] if checking is None or name in checking]
         with ThreadPoolExecutor(CHECKING_THREADS) as pool:

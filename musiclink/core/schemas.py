@@ -2,9 +2,11 @@
 
 LIST_SEPARATOR = "|"
 
-# What makes two usage lines the same recording.
+# A recording's identity: the cells by which decisions and payments are stored. Changing it needs a migration.
 RECORDING_COLUMNS = ("title", "artist", "writers", "isrc", "iswc", "sender_work_id")
 TEXT_COLUMNS = RECORDING_COLUMNS[:3]
+# A recording's evidence: the cells that are compared with a work's. Nothing stored is keyed by them.
+EVIDENCE_COLUMNS = ("title", "artist", "writers")
 WORK_COLUMNS = ("work_id", "iswc", "title", "alt_titles", "writers", "performers", "isrcs")
 MATCH_COLUMNS = (
     "match_status",
@@ -34,8 +36,10 @@ BY_PERSON = "person"
 BY_PAYMENT = "payment"
 # How many works `match_candidates` lists.
 OFFERED = 3
-# Magellan's five learners. `--matcher` knows each as magellan-KIND.
+# Magellan's five learners.
 MAGELLAN_KINDS = ("tree", "forest", "svm", "logistic", "linear")
+MAGELLAN_MATCHERS = tuple(f"magellan-{kind}" for kind in MAGELLAN_KINDS)
+MATCHER_NAMES = ("cascade", "features", "transformer", *MAGELLAN_MATCHERS)
 # In the working folder. Commands use it unless another is named.
 DEFAULT_STORE = "decisions.sqlite"
 BLOCKERS = ("bm25", "dense", "hybrid")

@@ -1,78 +1,127 @@
-"""Takes a run's texts through the steps of matching. What the whole run teaches is worked out once, between them."""
+"""Takes a run's texts through the stages, a batch at a time. What the whole run teaches is worked out between them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 
 import polars as pl
 
 from musiclink.core.batch_store import BatchStore, Tables, fingerprint
-from musiclink.core.progress import Progress
-from musiclink.linking.engines import Engine
-from musiclink.linking.steps import Steps
-from musiclink.matching import candidates as survey
-from musiclink.matching.candidates import NO_PAIRS, PAIR, CandidatePairs, batch_of, joined, numbered_from
-from musiclink.matching.context import outline, run_context
+from musiclink.core.frames import NO_PAIRS, PAIR, ROW
+from musiclink.core.progress import Progress, silent
+from musiclink.linking import stages
+from musiclink.linking.engines import Engine, Load, on_threads
+from musiclink.linking.stages import Compared, Judged, Stage, Tools
+from musiclink.matching.candidates import CandidatePairs, RecordingKeys
+from musiclink.matching.context import outline, run_context, with_context
 from musiclink.matching.matchers import is_alive
+from musiclink.matching.trees import Trees
+
+RECORDINGS_PER_BATCH = 12_000
 
 
 @dataclass(frozen=True)
+class ComparedRun(CandidatePairs):
+    """All of a run's pairs at once, as training needs them."""
+
+    keys: RecordingKeys
+
+    def screened(self, screen: Trees) -> "ComparedRun":
+        return replace(self, pairs=self.pairs.with_columns(screen=screen.log_odds(self.pairs)))
+
+    def alive_in_context(self) -> pl.DataFrame:
+        """The pairs that their `screen` score lets through, as `judge` would see them."""
+        alive = self.pairs.filter(is_alive)
+        return with_context(alive, run_context(outline(alive), self.keys, NO_PAIRS, self.catalogue))
+
+
 class BatchPipeline:
-    steps: Steps
-    engine: Engine
-    batch_store: BatchStore
-    progress: Progress
+    """Call `compare`; then either `context` and `judge`, or `whole`."""
 
-    def judge(
-        self, texts: pl.DataFrame, identified: pl.DataFrame, confirmed: pl.DataFrame, ruled_out: pl.DataFrame
-    ) -> dict[str, pl.DataFrame]:
-        """`verdicts`, `claims` and `songs`. The three tables of pairs are those of `survey` and of `Steps.judge`."""
-        size = survey.RECORDINGS_PER_BATCH
-        starts = range(0, max(len(texts), 1), size)
-        identified, confirmed, ruled_out = (
-            pairs[PAIR].unique().sort(PAIR) for pairs in (identified, confirmed, ruled_out)
-        )
+    def __init__(
+        self,
+        texts: pl.DataFrame,
+        tools: Tools,
+        progress: Progress = silent,
+        engine: Engine = on_threads,
+        batch_store: BatchStore | None = None,
+    ) -> None:
+        self.texts, self.tools, self.progress, self.engine = texts, tools, progress, engine
+        self.batch_store = {} if batch_store is None else batch_store
+        self.size = RECORDINGS_PER_BATCH
+        self.starts = range(0, max(len(texts), 1), self.size)
+
+    def compare(self, identified: pl.DataFrame = NO_PAIRS) -> "BatchPipeline":
+        """The `identified` pairs are compared whether blocking finds them or not."""
+        identified = _in_order(identified)
         # Named by what they were made from, so that a run on other input finds nothing to resume from.
-        compared = f"compared-{size}-{fingerprint(texts, identified)}"
-        judged = f"judged-{size}-{fingerprint(texts, identified, confirmed, ruled_out)}"
+        self._compared = f"compared-{self.size}-{fingerprint(self.texts, identified)}"
+        self._run(stages.compare, "Comparing candidates", self._compared, self._loader(identified=identified))
+        return self
 
-        def to_compare(start: int) -> Tables:
-            return {"texts": texts.slice(start, size), "identified": batch_of(identified, start, size)}
-
-        self._run("compare", "Comparing candidates", compared, starts, to_compare)
-
+    def context(self, confirmed: pl.DataFrame) -> tuple[pl.DataFrame, RecordingKeys]:
+        """For the matcher, from the compared pairs and those that people have `confirmed`."""
+        reads_context = self.tools.matcher is not None and self.tools.matcher.reads_context
         self.progress("Learning from the whole log", 0, None)
-        found = CandidatePairs(texts, self.steps.catalogue, confirmed, **self._joined(compared, starts, _outlined))
-        context = run_context(found.pairs, found) if "sure" in found.pairs else None
+        outlined, keys = self._all_compared(
+            lambda pairs: outline(pairs.filter(is_alive)) if reads_context else NO_PAIRS
+        )
+        context = run_context(outlined, keys, _in_order(confirmed), self.tools.catalogue) if reads_context else NO_PAIRS
         self.progress("Learning from the whole log", 1, 1)
+        return context, keys
 
-        def to_judge(start: int) -> Tables:
-            batch = {"texts": texts.slice(start, size), "ruled_out": batch_of(ruled_out, start, size)}
-            if context is not None:
-                batch["context"] = batch_of(context, start, size)
-            return batch | {"pairs": self.batch_store[f"{compared}-{start}"]["pairs"]}
+    def judge(self, context: pl.DataFrame, rejected: pl.DataFrame) -> Judged:
+        rejected = _in_order(rejected)
+        name = f"judged-{self._compared}-{fingerprint(context, rejected)}"
+        given = self._loader(context=context, rejected=rejected)
+        self._run(
+            stages.judge, "Weighing the evidence", name, lambda start: {**given(start), "pairs": self._pairs(start)}
+        )
+        return Judged(**self._joined(self.batch_store[f"{name}-{start}"] for start in self.starts))
 
-        self._run("judge", "Weighing the evidence", judged, starts, to_judge)
-        return self._joined(judged, starts, dict) | {"songs": found.songs}
+    def whole(self) -> ComparedRun:
+        return ComparedRun(self.texts, self.tools.catalogue, *self._all_compared(lambda pairs: pairs))
 
-    def _run(self, step: str, label: str, name: str, starts: Sequence[int], load: Callable[[int], Tables]) -> None:
-        waiting = [start for start in starts if f"{name}-{start}" not in self.batch_store]
-        done: list[int] = []
+    def _run(self, stage: Stage, label: str, name: str, load: Load) -> None:
+        waiting = [start for start in self.starts if f"{name}-{start}" not in self.batch_store]
+        done = [start for start in self.starts if start not in waiting]
 
         def keep(start: int, tables: Tables) -> None:
             self.batch_store[f"{name}-{start}"] = tables
             done.append(start)
-            self.progress(label, len(starts) - len(waiting) + len(done), len(starts))
+            self.progress(label, len(done), len(self.starts))
 
-        self.progress(label, len(starts) - len(waiting), len(starts))
+        self.progress(label, len(done), len(self.starts))
         # A lone batch can show how far it has got itself.
-        steps = replace(self.steps, progress=self.progress) if len(starts) == 1 else self.steps
-        self.engine(steps, step, waiting, load, keep)
+        tools = replace(self.tools, progress=self.progress) if len(self.starts) == 1 else self.tools
+        self.engine(stage, tools, waiting, load, keep)
 
-    def _joined(self, name: str, starts: Sequence[int], part: Callable[[Tables], Tables]) -> dict[str, pl.DataFrame]:
-        return joined([numbered_from(start, part(self.batch_store[f"{name}-{start}"])) for start in starts])
+    def _loader(self, **tables: pl.DataFrame) -> Load:
+        """Gives a batch's texts, and its rows of these tables, which are in order of `recording`."""
+
+        def rows_of(table: pl.DataFrame, start: int) -> pl.DataFrame:
+            first, stop = table["recording"].search_sorted(pl.Series([start, start + self.size], dtype=ROW))
+            return table[first:stop].with_columns(pl.col("recording") - start)
+
+        return lambda start: {
+            "texts": self.texts.slice(start, self.size),
+            **{name: rows_of(table, start) for name, table in tables.items()},
+        }
+
+    def _pairs(self, start: int) -> pl.DataFrame:
+        return Compared(**self.batch_store[f"{self._compared}-{start}"]).pairs
+
+    def _all_compared(self, kept_of: Callable[[pl.DataFrame], pl.DataFrame]) -> tuple[pl.DataFrame, RecordingKeys]:
+        batches = (Compared(**self.batch_store[f"{self._compared}-{start}"]) for start in self.starts)
+        whole = Compared(**self._joined(batch._replace(pairs=kept_of(batch.pairs))._asdict() for batch in batches))
+        return whole.pairs, RecordingKeys(whole.songs, whole.acts, whole.writers)
+
+    def _joined(self, batches: Iterable[Tables]) -> dict[str, pl.DataFrame]:
+        numbered = [
+            {name: table.with_columns(pl.col("recording") + start) for name, table in batch.items()}
+            for start, batch in zip(self.starts, batches, strict=True)
+        ]
+        return {name: pl.concat((batch[name] for batch in numbered), rechunk=True) for name in numbered[0]}
 
 
-def _outlined(batch: Tables) -> Tables:
-    """Only pairs that trees have screened get a context."""
-    pairs = batch["pairs"]
-    return {**batch, "pairs": outline(pairs.filter(is_alive)) if "screen" in pairs else NO_PAIRS}
+def _in_order(pairs: pl.DataFrame) -> pl.DataFrame:
+    return pairs[PAIR].unique().sort(PAIR)

@@ -7,8 +7,7 @@ from musiclink.catalogue import Catalogue
 from musiclink.catalogue.index.identifiers import ISWC, OWN_IDS
 from musiclink.core.identifiers import iswcs
 from musiclink.core.progress import Progress, silent
-from musiclink.linking.linker import Linker
-from musiclink.matching.candidates import survey
+from musiclink.linking.pipeline import Linker
 from musiclink.matching.context import named
 from musiclink.matching.name_features import SAME_PERSON
 from musiclink.matching.reasons import LIKE_TITLES
@@ -21,6 +20,9 @@ LIKELY = 0.5
 SAME_ISWC = 0.99
 TWINS = {"one": pl.UInt32, "other": pl.UInt32, "score": pl.Float64, "evidence": pl.String}
 TYPOS = 2
+DIFFERING_MARKS = [
+    f"{table}_{kind}" for table in ("marks", "hints") for kind in ("conflicting", "recording_only", "work_only")
+]
 
 # Stricter than for a usage line. One writer's prelude and fugue, or cues for a film, differ by a word or a number.
 same_title = (
@@ -28,7 +30,7 @@ same_title = (
     & (pl.col("title_edits") <= TYPOS)
     & (pl.max_horizontal("recording_form", "work_form") <= CUT)
     & (pl.min_horizontal("recording_form", "work_form") < MAIN)
-    & (pl.sum_horizontal("^(marks|hints)_(conflicting|.*_only)$", "^best_.*_numbers$") == 0)
+    & (pl.sum_horizontal(*DIFFERING_MARKS, "best_recording_numbers", "best_work_numbers") == 0)
 )
 
 
@@ -55,9 +57,7 @@ def _alike(linker: Linker, asked: np.ndarray) -> pl.DataFrame:
     both_credited = (pl.col("writers") > 0) & (pl.col("work_writers") > 0)
     same_writers = pl.col("writer_writer_similarity") >= SAME_PERSON
     could_be = same_title & pl.when(both_credited).then(same_writers).otherwise(named)
-    pairs = survey(
-        texts, linker.catalogue, linker.normalizer, linker.model.rarity, screen=lambda pairs: pairs.filter(could_be)
-    ).pairs
+    pairs = linker.candidates(texts).pairs.filter(could_be)
     pairs = pairs.with_columns(one=pl.Series(asked).gather(pairs["recording"])).filter(pl.col("one") != pl.col("work"))
     title = (
         pl.when(pl.col("title_ratio") == 1).then(pl.lit("the same title")).otherwise(pl.lit("nearly the same title"))

@@ -7,7 +7,7 @@ from typing import Any
 import polars as pl
 
 from musiclink.core.schemas import RECORDING_COLUMNS
-from musiclink.linking.linker import Linker
+from musiclink.linking.pipeline import Linker
 from musiclink.matching.reasons import evidence_in_words
 from musiclink.matching.verdicts import probability
 from musiclink.normalize import Normalizer

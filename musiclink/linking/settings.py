@@ -12,11 +12,12 @@ from musiclink.core.batch_store import fingerprint
 from musiclink.core.errors import InputError
 from musiclink.core.folders import checksum
 from musiclink.core.progress import Progress, silent
-from musiclink.core.schemas import BLOCKERS
+from musiclink.core.schemas import BLOCKERS, MATCHER_NAMES
 from musiclink.formats import ReadOptions, UsageLog, check_not_swapped, read_catalogue, read_table
 from musiclink.formats.options import DEFAULTS
-from musiclink.linking.linker import Linker
+from musiclink.linking.pipeline import Linker
 from musiclink.matching.decision import PRECISION
+from musiclink.matching.matchers import MATCHERS, Matcher, MatcherMaker
 from musiclink.matching.model import MODEL, Model
 from musiclink.normalize import Normalizer
 from musiclink.normalize.rules import load_rules
@@ -31,7 +32,7 @@ class Settings:
     """docs/commands.md explains each, under the option of the same name."""
 
     precision: float = PRECISION
-    matcher: str = "cascade"
+    matcher: str | MatcherMaker = "cascade"  # one that is not in MATCHERS prints as its name
     blocker: str = "bm25"
     embedder: str | None = None
     vectors: str | Path | None = None
@@ -48,6 +49,7 @@ class Settings:
 def open_linker(catalogue: Any, settings: Settings, progress: Progress = silent, log: UsageLog | None = None) -> Linker:
     """With a piece of the `log`, swapped arguments are caught before the catalogue is indexed."""
     model = Model.load(settings.model)
+    matcher = _matcher(settings.matcher, model)
     rules = (
         catalogue.normalizer.rules
         if isinstance(catalogue, Catalogue) and not settings.rules
@@ -68,7 +70,7 @@ def open_linker(catalogue: Any, settings: Settings, progress: Progress = silent,
         decisions = StoredDecisions(
             Path(settings.decisions), keyed(history, normalizer), WorkFinder(catalogue, normalizer)
         )
-    return Linker(catalogue, normalizer, model, settings.matcher, settings.precision, settings.sender_ids, decisions)
+    return Linker(catalogue, normalizer, model, matcher, settings.precision, settings.sender_ids, decisions)
 
 
 def identity(linker: Linker, settings: Settings) -> str:
@@ -76,11 +78,19 @@ def identity(linker: Linker, settings: Settings) -> str:
     catalogue, aliases = linker.catalogue, linker.normalizer.alias_table
     parts = (
         *(version("musiclink"), pl.__version__, checksum(MODEL.manifest(linker.model.folder))),
-        *(settings.matcher, settings.blocker, settings.embedder, linker.normalizer.fingerprint),
+        *(str(settings.matcher), settings.blocker, settings.embedder, linker.normalizer.fingerprint),
         catalogue.version or fingerprint(catalogue.rows()),
         None if aliases is None else fingerprint(aliases.sort(pl.all())),
     )
     return fingerprint(pl.DataFrame([parts]))
+
+
+def _matcher(chosen: str | MatcherMaker, model: Model) -> Matcher:
+    if not isinstance(chosen, str):
+        return chosen(model)
+    if chosen not in MATCHERS:
+        raise InputError(f'"{chosen}" is not a matcher. There are: {", ".join(MATCHER_NAMES)}.')
+    return MATCHERS[chosen](model)
 
 
 def _with_blocker(catalogue: Catalogue, settings: Settings, progress: Progress) -> Catalogue:
@@ -94,7 +104,12 @@ def _with_blocker(catalogue: Catalogue, settings: Settings, progress: Progress) 
 
     vectors = Path(settings.vectors) if settings.vectors else None
     hybrid = settings.blocker == "hybrid"
-    return replace(catalogue, blocker=dense_blocker(catalogue, hybrid, settings.embedder, vectors, progress))
+    return replace(
+        catalogue,
+        blocker=dense_blocker(
+            catalogue.rows(), catalogue.blocker, catalogue.normalizer, hybrid, settings.embedder, vectors, progress
+        ),
+    )
 
 
 def _history(path: str | Path | None) -> pl.DataFrame | None:

@@ -1,8 +1,8 @@
-"""Runs the steps of matching on Spark's executors, each of which opens the catalogue and the model for itself."""
+"""Runs the stages of matching on Spark's executors, each of which opens the catalogue and the model for itself."""
 
 import os
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
@@ -12,9 +12,10 @@ from musiclink.catalogue import Catalogue, is_on_cluster
 from musiclink.core.batch_store import Tables, packed, unpacked
 from musiclink.core.errors import InputError
 from musiclink.core.extras import needing
-from musiclink.linking.linker import Linker
+from musiclink.linking.engines import Keep, Load, run_stage
+from musiclink.linking.pipeline import Linker
 from musiclink.linking.settings import Settings, identity, open_linker
-from musiclink.linking.steps import Steps
+from musiclink.linking.stages import Stage, Tools
 
 with needing("spark"):
     import pyarrow as pa
@@ -25,7 +26,7 @@ with needing("spark"):
 # The driver holds the batches of one wave in memory.
 BATCHES_PER_CORE = 4
 # A Python worker serves many tasks, and keeps the linker that it opened last.
-_opened: dict[str, Steps] = {}
+_opened: dict[str, Tools] = {}
 
 
 @dataclass(frozen=True)
@@ -53,13 +54,13 @@ class ExecutorConfig:
         brief = Settings(matcher=settings.matcher, model=model, rules=rules, aliases=linker.normalizer.alias_table)
         return cls(str(address), brief, identity(linker, settings))
 
-    def steps(self) -> Steps:
+    def tools(self) -> Tools:
         if self.identity not in _opened:
             linker = open_linker(self.catalogue, self.settings)
             if identity(linker, self.settings) != self.identity:
                 raise InputError("its index, model, rules or release of musiclink or Polars is not the driver's.")
             _opened.clear()
-            _opened[self.identity] = linker.steps()
+            _opened[self.identity] = linker.tools()
         return _opened[self.identity]
 
 
@@ -68,26 +69,19 @@ class SparkEngine:
     session: SparkSession
     config: ExecutorConfig
 
-    def __call__(
-        self,
-        steps: Steps,
-        step: str,
-        batches: Sequence[int],
-        load: Callable[[int], Tables],
-        keep: Callable[[int, Tables], None],
-    ) -> None:
+    def __call__(self, stage: Stage, tools: Tools, batches: Sequence[int], load: Load, keep: Keep) -> None:
         waiting = list(batches)
         while waiting:
             with _as_input_error():
                 # Asked anew each time, as executors come and go.
                 size = BATCHES_PER_CORE * self.session.sparkContext.defaultParallelism
                 wave, waiting = waiting[:size], waiting[size:]
-                for batch, tables in self._run(step, wave, [packed(load(batch)) for batch in wave]):
+                for batch, tables in self._run(stage, wave, [packed(load(batch)) for batch in wave]):
                     keep(batch, tables)
 
-    def _run(self, step: str, batches: list[int], inputs: list[bytes]) -> Iterator[tuple[int, Tables]]:
+    def _run(self, stage: Stage, batches: list[int], inputs: list[bytes]) -> Iterator[tuple[int, Tables]]:
         tasks = self.session.createDataFrame(pa.table({"batch": batches, "tables": inputs}))
-        work = partial(_on_executor, self.config, step)
+        work = partial(_on_executor, self.config, stage)
         results = tasks.repartition(len(batches)).mapInArrow(work, "batch long, tables binary, error string").persist()
         try:
             # Counting runs all tasks at once. Fetching them one by one then keeps within spark.driver.maxResultSize.
@@ -125,11 +119,11 @@ def spark_session(master: str) -> Iterator[SparkSession]:
         session.stop()
 
 
-def _on_executor(config: ExecutorConfig, step: str, tasks: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+def _on_executor(config: ExecutorConfig, stage: Stage, tasks: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
     schema = pa.schema({"batch": pa.int64(), "tables": pa.binary(), "error": pa.string()})
     for task in (task for some in tasks for task in some.to_pylist()):
         try:
-            result = {"tables": packed(getattr(config.steps(), step)(unpacked(task["tables"])))}
+            result = {"tables": packed(run_stage(stage, config.tools(), unpacked(task["tables"])))}
         except InputError as error:
             result = {"error": str(error)}  # type: ignore[dict-item]
         yield pa.RecordBatch.from_pylist([result | {"batch": task["batch"]}], schema)

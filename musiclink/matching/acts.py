@@ -7,17 +7,28 @@ with the model.
 import numpy as np
 import polars as pl
 
+from musiclink.catalogue import Catalogue
 from musiclink.catalogue.blocking.postings import spread
+from musiclink.core.frames import PAIR
 from musiclink.core.hashing import PRIME
-from musiclink.matching.candidates import PAIR, CandidatePairs
+from musiclink.matching.candidates import RecordingKeys, credits_of
+from musiclink.matching.feature_table import EITHER, RISES, Features
 
 WORKS_PER_ACT = 40
 # Acts say nothing of each other, so they are taken in groups of about this many pairs, which bounds the memory.
 PAIRS_PER_GROUP = 200_000
-ACT_FEATURES = (
-    *("tie_songs", "tie_total", "tie_share", "tie_strength", "act_songs"),
-    *("song_tie_share", "song_writers_known", "act_linked_here", "echo_songs", "echo_weight"),
-)
+ACT_FEATURES: Features = {
+    "tie_songs": RISES,
+    "tie_total": RISES,
+    "tie_share": RISES,
+    "tie_strength": RISES,
+    "act_songs": EITHER,
+    "song_tie_share": RISES,
+    "song_writers_known": EITHER,
+    "act_linked_here": RISES,
+    "titles_sharing_writer": RISES,
+    "titles_sharing_writer_weight": RISES,
+}
 
 # An act and a person as one key.
 tie = pl.col("act") * pl.lit(int(PRIME), pl.UInt64) + pl.col("person")
@@ -37,16 +48,18 @@ class Credits:
         return rows[each].with_columns(self.table["person"][places], people=people[each].astype(np.uint32))
 
 
-def act_features(pairs: pl.DataFrame, survey: CandidatePairs) -> pl.DataFrame:
+def act_features(
+    pairs: pl.DataFrame, keys: RecordingKeys, confirmed: pl.DataFrame, catalogue: Catalogue
+) -> pl.DataFrame:
     """ACT_FEATURES, row for row with `pairs` (recording, work, sure, guess), which are in order of recording."""
-    naming = survey.catalogue.blocker.works_naming(survey.acts["act"].unique().to_numpy(writable=True), WORKS_PER_ACT)
-    works = pl.concat([pl.Series("work", naming, pl.UInt32), pairs["work"], survey.confirmed["work"]]).unique().sort()
-    credits = Credits(survey.credits(works.to_numpy()), len(survey.catalogue))
-    sung = survey.acts.join(survey.songs.select("recording", "song"), on="recording")
-    sure_pairs = pl.concat([pairs.filter("sure").select(PAIR), survey.confirmed]).unique()
+    naming = catalogue.blocker.works_naming(keys.acts["act"].unique().to_numpy(writable=True), WORKS_PER_ACT)
+    works = pl.concat([pl.Series("work", naming, pl.UInt32), pairs["work"], confirmed["work"]]).unique().sort()
+    credits = Credits(credits_of(works.to_numpy(), catalogue), len(catalogue))
+    sung = keys.acts.join(keys.songs.select("recording", "song"), on="recording")
+    sure_pairs = pl.concat([pairs.filter("sure").select(PAIR), confirmed]).unique()
     sure_links = sure_pairs.join(sung, on="recording").group_by("act", "work").agg(links=pl.len())
     credited_on = credits.table.rename({"person": "act"}).join(sung, on="act", how="semi")
-    in_log = sung.join(survey.writers, on="recording").select("act", "song", "person").unique()
+    in_log = sung.join(keys.writers, on="recording").select("act", "song", "person").unique()
 
     features = {name: np.zeros(len(pairs), np.float32) for name in ACT_FEATURES}
 
@@ -65,9 +78,11 @@ def act_features(pairs: pl.DataFrame, survey: CandidatePairs) -> pl.DataFrame:
         first, stop = (np.searchsorted(recordings, sung_here["recording"].to_numpy() + after) for after in (0, 1))
         each, rows = spread(first, stop - first)
         per_act = pairs.select("work", "sure", "guess")[rows].hstack(sung_here.select("act", "song")[each])
-        of_acts, of_people, echoes = _of_group(per_act.with_columns(pair=rows.astype(np.uint32)), credits, *tables)
+        of_acts, of_people, shared_writers = _of_group(
+            per_act.with_columns(pair=rows.astype(np.uint32)), credits, *tables
+        )
         keep_highest(of_acts)
-        keep_highest(echoes)
+        keep_highest(shared_writers)
         tied.append(of_people)
     keep_highest(_ties(pl.concat(tied)))
     return pl.DataFrame(features)
@@ -76,7 +91,7 @@ def act_features(pairs: pl.DataFrame, survey: CandidatePairs) -> pl.DataFrame:
 def _of_group(
     per_act: pl.DataFrame, credits: Credits, sure_links: pl.DataFrame, credited_on: pl.DataFrame, in_log: pl.DataFrame
 ) -> tuple[pl.DataFrame, pl.DataFrame, pl.DataFrame]:
-    """For each pair and act: what is known of the act, which of the work's people it is tied to, and its echoes."""
+    """For each pair and act: what is known of the act, its ties to the work's people, and its other titles of theirs."""
     acts_works = pl.concat([credited_on.select("act", "work"), sure_links.select("act", "work")]).unique()
     # A work's number and a title's hash both name a song, and do not collide.
     in_catalogue = credits.beside(acts_works).select("act", song=pl.col("work").cast(pl.UInt64), person="person")
@@ -103,7 +118,7 @@ def _of_group(
         .select("pair", "person", "same_song", "people", songs=songs, strength=songs / (pl.col("act_songs") + 2))
     )
     of_acts = per_act.select("pair", "act_songs", song_writers_known="known", act_linked_here="links")
-    return of_acts, of_people, _echoes(per_person)
+    return of_acts, of_people, _shared_writers(per_person)
 
 
 def _ties(of_people: pl.DataFrame) -> pl.DataFrame:
@@ -122,12 +137,17 @@ def _ties(of_people: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def _echoes(per_person: pl.DataFrame) -> pl.DataFrame:
+def _shared_writers(per_person: pl.DataFrame) -> pl.DataFrame:
     """Even with no name in common, it is no coincidence when an act's titles keep turning up under one writer."""
     guesses = per_person.select("pair", "song", "guess", "tie").filter(pl.col("guess") > 0)
     guesses = guesses.filter(pl.col("tie").is_duplicated())
     by_song = guesses.group_by("tie", "song").agg(pl.max("guess"))
     others = by_song.select(
-        "tie", "song", echo_songs=pl.len().over("tie") - 1, echo_weight=pl.sum("guess").over("tie") - pl.col("guess")
+        "tie",
+        "song",
+        titles_sharing_writer=pl.len().over("tie") - 1,
+        titles_sharing_writer_weight=pl.sum("guess").over("tie") - pl.col("guess"),
     )
-    return guesses.join(others, on=["tie", "song"]).select("pair", "echo_songs", "echo_weight")
+    return guesses.join(others, on=["tie", "song"]).select(
+        "pair", "titles_sharing_writer", "titles_sharing_writer_weight"
+    )

@@ -10,7 +10,7 @@ Weights = dict[str, float]
 # A transformer's scores level off at about these log-odds, so what lies beyond gets a slope of its own.
 PLATEAU = 4.0
 # Which way each of these may move a pair's odds, so that a higher score never means a less likely pair.
-STANDING = {"alone": 1, "beyond_plateau": 1, "lead": 1, "rival_score": -1}
+STANDING = {"text_log_odds": 1, "beyond_plateau": 1, "lead": 1, "rival_score": -1}
 
 
 def calibrated(weights: Mapping[str, float]) -> pl.Expr:
@@ -46,11 +46,11 @@ def fit_logistic(
 
 
 def with_standing(pairs: pl.DataFrame) -> pl.DataFrame:
-    """Adds STANDING to whole recordings' pairs that have a transformer's `alone` score.
+    """Adds STANDING to whole recordings' pairs that have a transformer's `text_log_odds`.
 
     A transformer sees one pair at a time, and so believes every namesake. Its score means more where no rival has one.
     """
-    own = pl.col("alone")
+    own = pl.col("text_log_odds")
     first, second = own.max().over("recording"), own.sort(descending=True).get(1, null_on_oob=True).over("recording")
     rival = pl.when(own == first).then(second).otherwise(first).fill_null(-np.inf)
     return pairs.with_columns(

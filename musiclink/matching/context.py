@@ -6,24 +6,19 @@ All of it is counted over sets, so it does not depend on the order of the rows o
 import numpy as np
 import polars as pl
 
+from musiclink.catalogue import Catalogue
 from musiclink.matching.acts import ACT_FEATURES, act_features
-from musiclink.matching.candidates import CandidatePairs
+from musiclink.matching.candidates import RecordingKeys
+from musiclink.matching.feature_table import EITHER, FALLS, RISES, Features
 
-CONTEXT_FEATURES = (
-    *ACT_FEATURES,
-    *(
-        "screen",
-        "screen_margin",
-        "title_margin",
-        "clean_margin",
-        "name_margin",
-        "tie_margin",
-        "contained_margin",
-        "bm25_share",
-    ),
-    *("works_titled", "title_rivals", "acts_singing", "work_surely_linked", "act_titles", "act_held_share"),
-    *("coverage", "named_share", "namesake_share", "title_odds"),
-)
+CONTEXT_FEATURES: Features = {
+    **ACT_FEATURES,
+    **dict.fromkeys(("screen", "screen_margin", "title_margin", "clean_margin", "name_margin", "tie_margin"), RISES),
+    **dict.fromkeys(("contained_margin", "bm25_share"), EITHER),
+    **dict.fromkeys(("works_titled", "title_rivals"), FALLS),
+    **dict.fromkeys(("acts_singing", "work_surely_linked", "act_titles", "act_held_share"), EITHER),
+    **{"coverage": RISES, "named_share": EITHER, "namesake_share": FALLS, "title_odds": RISES},
+}
 SURE_LOG_ODDS = 2.0
 # A guess is shared among the works of one title. In whole parts, since sums of floats depend on their order.
 GUESS_PARTS = 60
@@ -41,9 +36,8 @@ title_odds = (pl.col("coverage") / (1 - pl.col("coverage")) / pl.col("namesake_s
 named = pl.col("name_evidence") >= NAME_IN_COMMON
 
 
-def with_context(pairs: pl.DataFrame, survey: CandidatePairs) -> pl.DataFrame:
-    """Adds CONTEXT_FEATURES to pairs that have their own features and a `screen` score."""
-    context = run_context(outline(pairs), survey) if survey.context is None else survey.context
+def with_context(pairs: pl.DataFrame, context: pl.DataFrame) -> pl.DataFrame:
+    """Adds CONTEXT_FEATURES to the pairs that passed the screen. `context` is row for row with them."""
     pairs = pairs.hstack(context.drop("recording"))
     return pairs.with_columns(
         screen_margin=_screen_margin(pairs),
@@ -54,6 +48,8 @@ def with_context(pairs: pl.DataFrame, survey: CandidatePairs) -> pl.DataFrame:
         tie_margin=_margin(pairs, "tie_strength"),
         title_rivals=same_title.sum().over("recording") - same_title,
         title_odds=title_odds,
+        act_tied_to_writer=pl.max_horizontal("tie_songs", "song_tie_share", "act_linked_here") > 0,
+        other_titles_lead_to_writer=pl.col("titles_sharing_writer") > 0,
     )
 
 
@@ -71,18 +67,20 @@ def outline(pairs: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def run_context(pairs: pl.DataFrame, survey: CandidatePairs) -> pl.DataFrame:
+def run_context(
+    pairs: pl.DataFrame, keys: RecordingKeys, confirmed: pl.DataFrame, catalogue: Catalogue
+) -> pl.DataFrame:
     """`recording` and what the other recordings say, row for row with the outline of a whole run's pairs."""
     verdicts = pairs.group_by("recording").agg(pl.col("held", "named").any())
-    recordings = survey.songs.join(verdicts, on="recording", how="left").fill_null(False)
+    recordings = keys.songs.join(verdicts, on="recording", how="left").fill_null(False)
     coverage, named_share = _coverage(recordings)
     repertoire = pairs.select("recording").join(
-        _repertoire(recordings, survey.acts), on="recording", how="left", maintain_order="left"
+        _repertoire(recordings, keys.acts), on="recording", how="left", maintain_order="left"
     )
-    sure_links = np.bincount(pairs.filter("sure")["work"].to_numpy(), minlength=len(survey.catalogue))
+    sure_links = np.bincount(pairs.filter("sure")["work"].to_numpy(), minlength=len(catalogue))
     return (
         repertoire.fill_null(0)
-        .hstack(act_features(pairs, survey))
+        .hstack(act_features(pairs, keys, confirmed, catalogue))
         .with_columns(
             work_surely_linked=sure_links[pairs["work"].to_numpy()] > pairs["sure"].to_numpy(),
             coverage=coverage,

@@ -24,7 +24,7 @@ def lowest_linked(probabilities: pl.Series, precision: float) -> float:
 
 def decide(verdicts: pl.DataFrame, precision: float) -> pl.DataFrame:
     """Adds `status` to the verdicts on a log's distinct recordings, and completes each `reason`."""
-    free = pl.col("bar").is_null()
+    free = pl.col("veto_reason").is_null()
     cut = lowest_linked(verdicts.filter(free)["probability"], 1 - (1 - precision) * ERRORS_PLANNED)
     linked, plausible = free & (pl.col("probability") >= cut), pl.col("plausibility") >= PLAUSIBLE
     reason = pl.col("reason")
@@ -35,7 +35,7 @@ def decide(verdicts: pl.DataFrame, precision: float) -> pl.DataFrame:
         .then(pl.lit(": too little to go by."))
         .when(free)
         .then(pl.lit(": not sure enough to link."))
-        .otherwise(pl.format("; but {}.", "bar"))
+        .otherwise(pl.format("; but {}.", "veto_reason"))
     )
     nothing = (
         pl.when("has_title")

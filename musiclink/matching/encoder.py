@@ -15,15 +15,15 @@ from musiclink.matching.transformer import Transformer
 
 class Encoder(Transformer):
     NETWORK_FILE, TOKENIZER_FILE = "encoder.onnx", "encoder-tokenizer.json"
-    OUTPUTS = ("alone",)
+    OUTPUTS = ("text_log_odds",)
 
     def __init__(self, folder: Path, entities: str | None = None, tagger: Tagger | None = None) -> None:
         """`entities` names the spaCy pipeline whose tags it learnt to read. Without a `tagger`, that is loaded."""
         super().__init__(folder)
         self.entities, self._given_tagger = entities, tagger
 
-    def texts(self, pairs: pl.DataFrame, survey: CandidatePairs) -> pl.DataFrame:
-        return paper_texts(pairs, survey, self._tagger).with_row_index("pair")
+    def texts(self, pairs: pl.DataFrame, candidates: CandidatePairs) -> pl.DataFrame:
+        return paper_texts(pairs, candidates, self._tagger).with_row_index("pair")
 
     def inputs(self, encoding: Encoding) -> tuple[np.ndarray, np.ndarray]:
         return np.array(encoding.ids, np.int64), np.array(encoding.type_ids, np.int64)

@@ -2,20 +2,19 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
-from typing import Protocol
+from typing import ClassVar, Protocol
 
 import polars as pl
 
-from musiclink.core.progress import Progress
-from musiclink.core.schemas import BY_FEATURES, BY_TRANSFORMER, MAGELLAN_KINDS, OFFERED
-from musiclink.matching.calibration import calibrated
-from musiclink.matching.candidates import PAIR, CandidatePairs
+from musiclink.core.frames import PAIR
+from musiclink.core.progress import Progress, silent
+from musiclink.core.schemas import BY_FEATURES, BY_TRANSFORMER, OFFERED
+from musiclink.matching.calibration import calibrated, with_standing
+from musiclink.matching.candidates import CandidatePairs
 from musiclink.matching.context import with_context
-from musiclink.matching.model import Model
-from musiclink.matching.transformer_matcher import TransformerMatcher
+from musiclink.matching.model import Calibration, Model
+from musiclink.matching.transformer import Transformer
 from musiclink.matching.translations import may_be_translation
-from musiclink.matching.trees import Trees
 
 # Log-odds below which the first trees settle a pair by themselves.
 HOPELESS = -6.0
@@ -23,14 +22,18 @@ HOPELESS = -6.0
 DOUBT = (1.2, 4.0)
 
 is_alive = pl.col("screen") > HOPELESS
+is_in_doubt = pl.col("trees").is_between(*DOUBT) & (pl.col("trees") == pl.col("trees").max().over("recording"))
 
 
 class Matcher(Protocol):
-    def screen(self, pairs: pl.DataFrame) -> pl.DataFrame:
-        """May drop those of a batch's pairs that cannot matter. Giving them a `screen` score asks for their context."""
+    # If so, `screen` gives each pair a `screen` score, and `judge` gets the context of those that are alive.
+    reads_context: ClassVar[bool]
 
-    def judge(self, survey: CandidatePairs, progress: Progress) -> pl.DataFrame:
-        """The pairs of a batch, or of a whole run, with calibrated `log_odds` and the `method` that gave them."""
+    def screen(self, pairs: pl.DataFrame) -> pl.DataFrame:
+        """May drop those of a batch's pairs that cannot matter."""
+
+    def judge(self, candidates: CandidatePairs, context: pl.DataFrame, progress: Progress) -> pl.DataFrame:
+        """A batch's pairs, with calibrated `log_odds` and the `method` that gave them."""
 
 
 @dataclass(frozen=True)
@@ -38,55 +41,66 @@ class FeatureMatcher:
     """The trees alone."""
 
     model: Model
+    reads_context: ClassVar[bool] = True
 
     def screen(self, pairs: pl.DataFrame) -> pl.DataFrame:
-        return screened(pairs, self.model.screen)
+        """Of the hopeless pairs, those stay that an identifier names or a reviewer may be shown."""
+        is_offered = pl.col("screen").rank("ordinal", descending=True).over("recording") <= OFFERED
+        pairs = pairs.with_columns(screen=self.model.screen.log_odds(pairs))
+        return pairs.filter(is_alive | pl.col("identified") | may_be_translation | is_offered)
 
-    def judge(self, survey: CandidatePairs, progress: Progress) -> pl.DataFrame:
-        alive = with_context(survey.pairs.filter(is_alive), survey)
-        alive = alive.with_columns(trees=self.model.trees.log_odds(alive))
-        pairs = pl.concat([alive, survey.pairs.filter(~is_alive)], how="diagonal")
-        log_odds = calibrated(self.model.calibration["features"]).fill_null(pl.col("screen"))
-        return pairs.with_columns(log_odds=log_odds, method=pl.lit(BY_FEATURES))
+    def judge(self, candidates: CandidatePairs, context: pl.DataFrame, progress: Progress) -> pl.DataFrame:
+        alive = with_context(candidates.pairs.filter(is_alive), context)
+        alive = self.with_second_opinion(
+            alive.with_columns(trees=self.model.trees.log_odds(alive)), candidates, progress
+        )
+        return cascade_judged(alive, candidates.pairs.filter(~is_alive), self.model.calibration)
+
+    def with_second_opinion(self, alive: pl.DataFrame, candidates: CandidatePairs, progress: Progress) -> pl.DataFrame:
+        return alive.with_columns(pl.lit(None, pl.Float32).alias(name) for name in Transformer.OUTPUTS)
 
 
 @dataclass(frozen=True)
 class Cascade(FeatureMatcher):
     """The trees, then the transformer for the pairs that they leave in doubt."""
 
-    def judge(self, survey: CandidatePairs, progress: Progress) -> pl.DataFrame:
-        pairs = super().judge(survey, progress)
-        doubtful = pairs.filter(in_doubt())
-        read = doubtful.hstack(self.model.transformer.read(doubtful, survey, progress))
-        read = read.select(*PAIR, log_odds=calibrated(self.model.calibration["cascade"]), method=pl.lit(BY_TRANSFORMER))
-        return pairs.update(read, on=PAIR)
+    def with_second_opinion(self, alive: pl.DataFrame, candidates: CandidatePairs, progress: Progress) -> pl.DataFrame:
+        return read_in_doubt(alive, candidates, self.model.transformer, progress)
 
 
-def _magellan(kind: str, model: Model) -> Matcher:
-    from musiclink.lab.baselines.magellan import MagellanMatcher
+@dataclass(frozen=True)
+class TransformerMatcher:
+    """The way of Katakis and Vikatos (2021): a transformer decides every pair. It is the model's encoder, if any."""
 
-    return MagellanMatcher(model, kind)
+    model: Model
+    reads_context: ClassVar[bool] = False
+
+    def screen(self, pairs: pl.DataFrame) -> pl.DataFrame:
+        return pairs
+
+    def judge(self, candidates: CandidatePairs, context: pl.DataFrame, progress: Progress) -> pl.DataFrame:
+        reader, way = (self.model.encoder, "encoder") if self.model.encoder else (self.model.transformer, "transformer")
+        pairs = with_standing(candidates.pairs.hstack(reader.read(candidates.pairs, candidates, progress)))
+        return pairs.with_columns(log_odds=calibrated(self.model.calibration[way]), method=pl.lit(BY_TRANSFORMER))
 
 
-MATCHERS: dict[str, Callable[[Model], Matcher]] = {
-    "cascade": Cascade,
-    "features": FeatureMatcher,
-    "transformer": TransformerMatcher,
-    **{f"magellan-{kind}": partial(_magellan, kind) for kind in MAGELLAN_KINDS},
-}
+MatcherMaker = Callable[[Model], Matcher]
+MATCHERS: dict[str, MatcherMaker] = {"cascade": Cascade, "features": FeatureMatcher, "transformer": TransformerMatcher}
 
 
-def screened(pairs: pl.DataFrame, trees: Trees) -> pl.DataFrame:
-    """Adds `screen`. Of the hopeless pairs, those stay that an identifier names or a reviewer may be shown."""
-    pairs = pairs.with_columns(screen=trees.log_odds(pairs))
-    return pairs.filter(
-        is_alive
-        | pl.col("identified")
-        | may_be_translation(pairs)
-        | (pl.col("screen").rank("ordinal", descending=True).over("recording") <= OFFERED)
+def read_in_doubt(
+    alive: pl.DataFrame, candidates: CandidatePairs, transformer: Transformer, progress: Progress = silent
+) -> pl.DataFrame:
+    """Adds the transformer's scores to pairs that have the `trees`' own. They are null but for the pairs in doubt."""
+    doubtful = alive.filter(is_in_doubt).select(PAIR)
+    read = doubtful.hstack(transformer.read(doubtful, candidates, progress))
+    return alive.join(read, on=PAIR, how="left", maintain_order="left")
+
+
+def cascade_judged(alive: pl.DataFrame, hopeless: pl.DataFrame, calibration: Calibration) -> pl.DataFrame:
+    """Each pair gets its `log_odds` and `method` from the last stage that scored it."""
+    read = calibrated(calibration["cascade"])
+    return pl.concat([alive, hopeless], how="diagonal").with_columns(
+        log_odds=pl.coalesce(read, calibrated(calibration["features"]), "screen"),
+        method=pl.when(read.is_null()).then(pl.lit(BY_FEATURES)).otherwise(pl.lit(BY_TRANSFORMER)),
     )
-
-
-def in_doubt() -> pl.Expr:
-    """A recording's best pair, where its score is within DOUBT."""
-    return pl.col("trees").is_between(*DOUBT) & (pl.col("trees") == pl.col("trees").max().over("recording"))

@@ -2,9 +2,9 @@
 
 import polars as pl
 
-from musiclink.core.schemas import OFFERED, TEXT_COLUMNS
+from musiclink.core.frames import VERDICT, conformed
+from musiclink.core.schemas import EVIDENCE_COLUMNS, OFFERED
 from musiclink.matching.decision import FLOOR
-from musiclink.matching.verdicts import VERDICT_COLUMNS
 from musiclink.normalize import Normalizer
 from musiclink.normalize.titles import LONGEST_TITLE
 
@@ -21,7 +21,7 @@ def with_parts(texts: pl.DataFrame, normalizer: Normalizer) -> tuple[pl.DataFram
         .drop_nulls("title")
         .explode("title", empty_as_null=True)
     )
-    return pl.concat([texts, parts.select(TEXT_COLUMNS)]), parts.select("medley").with_row_index(
+    return pl.concat([texts, parts.select(EVIDENCE_COLUMNS)]), parts.select("medley").with_row_index(
         "recording", len(texts)
     )
 
@@ -31,7 +31,7 @@ def medley_verdicts(verdicts: pl.DataFrame, parts: pl.DataFrame) -> pl.DataFrame
     parts = parts.join(
         verdicts.filter("is_one_work"), left_on="medley", right_on="recording", how="anti", maintain_order="left"
     )
-    resolved = ((pl.col("probability") >= FLOOR) & pl.col("bar").is_null()).fill_null(False)
+    resolved = ((pl.col("probability") >= FLOOR) & pl.col("veto_reason").is_null()).fill_null(False)
     medleys = (
         parts.join(verdicts, on="recording", how="left", maintain_order="left")
         .sort("recording")
@@ -45,7 +45,7 @@ def medley_verdicts(verdicts: pl.DataFrame, parts: pl.DataFrame) -> pl.DataFrame
             .head(OFFERED),
             probability=pl.col("probability").fill_null(0).product(),
             plausibility=pl.max("plausibility"),
-            bar=pl.when(~resolved.all() | (pl.len() < 2)).then(
+            veto_reason=pl.when(~resolved.all() | (pl.len() < 2)).then(
                 pl.lit("a medley is linked only when all its works are known")
             ),
             is_medley=True,
@@ -54,7 +54,7 @@ def medley_verdicts(verdicts: pl.DataFrame, parts: pl.DataFrame) -> pl.DataFrame
         )
     )
     # Parts that find nothing leave the whole title's candidate, for a person to see.
-    whole = verdicts.select("recording", *VERDICT_COLUMNS)
+    whole = conformed(verdicts, VERDICT)
     merged = medleys.join(whole, on="recording", how="left", suffix="_whole").select(
         pl.exclude("^.*_whole$", "offered", "plausibility"),
         offered=pl.concat_list("offered", pl.col("offered_whole").fill_null([]))

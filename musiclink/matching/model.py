@@ -1,7 +1,7 @@
 """A model folder: word counts, two sets of trees, the transformer, and the weights that calibrate their scores."""
 
 import shutil
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from musiclink.core.folders import FolderFormat
@@ -12,10 +12,16 @@ from musiclink.matching.rarity import Rarity
 from musiclink.matching.transformer import Transformer
 from musiclink.matching.trees import Trees
 
-MODEL = FolderFormat("model", 1)
+MODEL = FolderFormat("model", 2)
 RARITY_FILE, SCREEN_FILE, TREES_FILE = "rarity.npz", "screen.npz", "trees.npz"
 # For each way of scoring: `features`, `cascade`, `transformer`, and `encoder` if there is one.
 Calibration = dict[str, Weights]
+# Format 1 had other names for these.
+RENAMED = {
+    "echo_songs": "titles_sharing_writer",
+    "echo_weight": "titles_sharing_writer_weight",
+    "alone": "text_log_odds",
+}
 
 
 @dataclass(frozen=True)
@@ -33,10 +39,14 @@ class Model:
         """The shipped one by default."""
         folder = Path(folder) if folder else shipped("models") / "default"
         manifest = MODEL.open(folder)
-        screen, trees = Trees.load(folder / SCREEN_FILE), Trees.load(folder / TREES_FILE)
+        screen, trees = (_in_todays_names(Trees.load(folder / name)) for name in (SCREEN_FILE, TREES_FILE))
+        calibration = {
+            way: {RENAMED.get(name, name): weight for name, weight in weights.items()}
+            for way, weights in manifest["calibration"].items()
+        }
         encoder = Encoder(folder, manifest["encoder"]["entities"]) if manifest.get("encoder") else None
         rarity = Rarity.load(folder / RARITY_FILE)
-        return cls(rarity, screen, trees, Transformer(folder), manifest["calibration"], folder, encoder)
+        return cls(rarity, screen, trees, Transformer(folder), calibration, folder, encoder)
 
     def save_cascade(self, draft: Path) -> None:
         """Into a draft of `MODEL.writing`, whose manifest is to hold the calibration."""
@@ -46,3 +56,7 @@ class Model:
         if self.transformer.folder != draft:
             for name in (Transformer.NETWORK_FILE, Transformer.TOKENIZER_FILE):
                 shutil.copyfile(self.transformer.folder / name, draft / name)
+
+
+def _in_todays_names(trees: Trees) -> Trees:
+    return replace(trees, features=[RENAMED.get(name, name) for name in trees.features])

@@ -1,62 +1,88 @@
 """Aligns the names of a recording with those of a work, person by person."""
 
+from typing import Any
+
 import numpy as np
+import polars as pl
 
 from musiclink.core.compiled import lean_kernel
+from musiclink.matching.feature_table import EITHER, RISES, Features, as_frame, blank_records
 from musiclink.matching.similarity import (
+    MOST_COMPARED,
     holds_word,
     letter_ratio,
     may_be_alike,
     phrase_letters,
     phrases_of,
-    put,
     rarity_of,
     word_letters,
     word_similarity,
     words_of,
 )
+from musiclink.normalize import Cleaned, CleanRecordings
 from musiclink.normalize.names import LISTED
 from musiclink.normalize.phrases import DIGIT_SHAPE, Phrases
 
 # The recording's credit, then the work's.
 CREDIT_PAIRS = ("act_performer", "act_writer", "writer_writer", "writer_performer")
 # Similarity is from 0 to 1. Evidence is the rarity of what matched: a shared "Tchaikovsky" tells more than a "Smith".
-ALIGNMENT = ("similarity", "evidence", "total_evidence", "recording_share", "work_share")
-NAME_FEATURES = (
-    *(f"{credits}_{measure}" for credits in CREDIT_PAIRS for measure in ALIGNMENT),
-    *("mention_evidence", "acts", "writers", "work_performers", "work_writers"),
+ALIGNMENT: Features = dict.fromkeys(
+    ("similarity", "evidence", "total_evidence", "recording_share", "work_share"), RISES
 )
+NAME_FEATURES: Features = {
+    **{f"{credits}_{measure}": slope for credits in CREDIT_PAIRS for measure, slope in ALIGNMENT.items()},
+    "mention_evidence": RISES,
+    **dict.fromkeys(("acts", "writers", "work_performers", "work_writers"), EITHER),
+}
 SAME_PERSON = 0.65
 LIKE_NAMES = 0.9
 INITIAL_EVIDENCE = 2.0
 ACRONYM_EVIDENCE = 3.0  # for each letter
 
 
+def compare_names(recordings: CleanRecordings, works: Cleaned, rows: np.ndarray, work_rows: np.ndarray) -> pl.DataFrame:
+    """NAME_FEATURES for each pair of rows. The names have their rarities."""
+    credits = {
+        "act_performer": (recordings.acts, works.acts),
+        "act_writer": (recordings.acts, works.writers),
+        "writer_writer": (recordings.writers, works.writers),
+        "writer_performer": (recordings.writers, works.acts),
+    }
+    masks, aligned = np.zeros(256, np.uint64), []
+    for name, (ours, theirs) in credits.items():
+        _align_all(ours, rows, theirs, work_rows, masks, found := blank_records(ALIGNMENT, len(rows)))
+        aligned.append(as_frame(found, f"{name}_"))
+    mentioned = np.zeros(len(rows), np.float32)
+    for names in (works.acts, works.writers):
+        _mention_all(recordings.mentions, rows, names, works.titles, work_rows, mentioned)
+    return pl.concat(aligned, how="horizontal").with_columns(
+        mention_evidence=mentioned,
+        acts=_listed_names(recordings.acts)[rows],
+        writers=_listed_names(recordings.writers)[rows],
+        work_performers=_listed_names(works.acts)[work_rows],
+        work_writers=_listed_names(works.writers)[work_rows],
+    )
+
+
+def _listed_names(names: Phrases) -> np.ndarray:
+    so_far, starts = np.concatenate([[0], np.cumsum(names.kinds == LISTED)]), names.row_starts
+    return (so_far[np.minimum(starts[1:], starts[:-1] + MOST_COMPARED)] - so_far[starts[:-1]]).astype(np.float32)
+
+
 @lean_kernel
-def compare_names(
-    acts: Phrases,
-    writers: Phrases,
-    mentions: Phrases,
-    work_titles: Phrases,
-    work_acts: Phrases,
-    work_writers: Phrases,
-    recordings: np.ndarray,
-    works: np.ndarray,
-    masks: np.ndarray,
-    features: np.ndarray,
+def _align_all(
+    a: Phrases, rows: np.ndarray, b: Phrases, others: np.ndarray, masks: np.ndarray, found: np.ndarray
 ) -> None:
-    for pair in range(len(recordings)):
-        recording, work, row = recordings[pair], works[pair], features[pair]
-        at = put(row, 0, _align(acts, recording, work_acts, work, masks))
-        at = put(row, at, _align(acts, recording, work_writers, work, masks))
-        at = put(row, at, _align(writers, recording, work_writers, work, masks))
-        at = put(row, at, _align(writers, recording, work_acts, work, masks))
-        mentioned = max(
-            _mention(mentions, recording, work_acts, work_titles, work),
-            _mention(mentions, recording, work_writers, work_titles, work),
-        )
-        counts = _listed(acts, recording), _listed(writers, recording), _listed(work_acts, work)
-        put(row, at, (mentioned, *counts, _listed(work_writers, work)))
+    for pair in range(len(rows)):
+        _align(a, rows[pair], b, others[pair], masks, found[pair])
+
+
+@lean_kernel
+def _mention_all(
+    mentions: Phrases, rows: np.ndarray, names: Phrases, work_titles: Phrases, works: np.ndarray, found: np.ndarray
+) -> None:
+    for pair in range(len(rows)):
+        found[pair] = max(found[pair], _mention(mentions, rows[pair], names, work_titles, works[pair]))
 
 
 @lean_kernel
@@ -68,7 +94,7 @@ def _listed(names: Phrases, row: int) -> float:
 
 
 @lean_kernel
-def _align(a: Phrases, row: int, b: Phrases, other: int, masks: np.ndarray) -> tuple[float, ...]:
+def _align(a: Phrases, row: int, b: Phrases, other: int, masks: np.ndarray, aligned: Any) -> None:
     best = best_evidence = total = matched = other_matched = 0.0
     found = 0
     for other_name in phrases_of(b, other):
@@ -85,13 +111,9 @@ def _align(a: Phrases, row: int, b: Phrases, other: int, masks: np.ndarray) -> t
     while found:
         matched += found & 1
         found >>= 1
-    return (
-        best,
-        best_evidence,
-        total,
-        min(matched / max(_listed(a, row), 1), 1),
-        other_matched / max(_listed(b, other), 1),
-    )
+    aligned.similarity, aligned.evidence, aligned.total_evidence = best, best_evidence, total
+    aligned.recording_share = min(matched / max(_listed(a, row), 1), 1)
+    aligned.work_share = other_matched / max(_listed(b, other), 1)
 
 
 @lean_kernel

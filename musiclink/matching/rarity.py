@@ -1,17 +1,19 @@
 """How rare words are in the world, whatever the catalogue holds."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 import polars as pl
 
 from musiclink.core.hashing import MIXER, PRIME, build_table, find_slots
-from musiclink.normalize import Normalizer
+from musiclink.normalize import Cleaned, Normalizer
 from musiclink.normalize.phrases import Phrases
 
 PARTS = ("hashes", "counts", "total")
+Side = TypeVar("Side", bound=Cleaned)
 
 
 @dataclass(frozen=True)
@@ -69,6 +71,10 @@ class Rarity:
                 parts.words, np.repeat(people, np.diff(parts.phrase_starts[parts.row_starts])), people.sum() // 2
             ),
         )
+
+    def weighed(self, cleaned: Side) -> Side:
+        acts, writers = self.name_words.weigh(cleaned.acts), self.name_words.weigh(cleaned.writers)
+        return replace(cleaned, titles=self.title_words.weigh(cleaned.titles), acts=acts, writers=writers)
 
     def surprisals(self, titles: Phrases) -> np.ndarray:
         """For each form, how unlikely its words are to follow one another. "Step by Step" is a set phrase, which many

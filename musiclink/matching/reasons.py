@@ -13,11 +13,9 @@ def agree(credits: str) -> pl.Expr:
 
 
 mentioned = pl.col("mention_evidence") > 0
-# These two come from the context, which the transformer's own matcher does without.
-taught = pl.max_horizontal(pl.col("^(tie_songs|song_tie_share|act_linked_here)$"), 0) > 0
-echoed = pl.max_horizontal(pl.col("^echo_songs$"), 0) > 0
+act_tied_to_writer = pl.col("act_tied_to_writer")
 writers_differ = (pl.min_horizontal("writers", "work_writers") > 0) & ~pl.any_horizontal(
-    *map(agree, CREDIT_PAIRS), mentioned, taught
+    *map(agree, CREDIT_PAIRS), mentioned, act_tied_to_writer
 )
 
 
@@ -50,9 +48,9 @@ def _names() -> pl.Expr:
         (agree("act_writer"), "the artist is one of its writers"),
         (agree("writer_performer"), "a credited writer is one of its performers"),
         (mentioned, "the line's title names one of its writers or performers"),
-        (taught, "other credits tie the artist to its writers"),
+        (act_tied_to_writer, "other credits tie the artist to its writers"),
         (writers_differ, "the writers differ"),
-        (echoed, "other titles of the artist lead to the same writers"),
+        (pl.col("other_titles_lead_to_writer"), "other titles of the artist lead to the same writers"),
         otherwise="no name is in common",
     )
 

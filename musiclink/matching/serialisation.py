@@ -13,13 +13,13 @@ MOST_LETTERS = 1000
 Tagger = Callable[[pl.Series], pl.Series]
 
 
-def paper_texts(pairs: pl.DataFrame, survey: CandidatePairs, tagger: Tagger | None = None) -> pl.DataFrame:
+def paper_texts(pairs: pl.DataFrame, candidates: CandidatePairs, tagger: Tagger | None = None) -> pl.DataFrame:
     """`left` and `right`, row for row with `pairs`. The text is not normalised.
 
     The paper's works have one title and no artists. Here other titles follow the first, and performers are the artists.
     """
-    recordings = survey.recordings[pairs["recording"]].select("title", "writers", artists="artist")
-    works = survey.catalogue.rows(pairs["work"]).select(
+    recordings = candidates.recordings[pairs["recording"]].select("title", "writers", artists="artist")
+    works = candidates.catalogue.rows(pairs["work"]).select(
         pl.concat_str("title", "alt_titles", separator=LIST_SEPARATOR, ignore_nulls=True),
         "writers",
         artists="performers",
@@ -35,6 +35,11 @@ def _serialised(records: pl.DataFrame, tagger: Tagger | None) -> pl.Series:
     )
     if tagger:
         records = pl.DataFrame({column.name: tagger(column) for column in records})
+    return tagged(records)
+
+
+def tagged(records: pl.DataFrame) -> pl.Series:
+    """Each row as `[COL] name [VAL] value ...`. A null cell is left out."""
     column, value = TAGS
-    tagged = ((f"{column} {name} {value} " + pl.col(name)).str.strip_chars() for name in records.columns)
-    return records.select(pl.concat_str(tagged, separator=" ")).to_series()
+    cells = ((f"{column} {name} {value} " + pl.col(name)).str.strip_chars() for name in records.columns)
+    return records.select(pl.concat_str(cells, separator=" ", ignore_nulls=True)).to_series()

@@ -8,6 +8,8 @@ from musiclink.normalize.phrases import DIGIT_SHAPE, Phrases
 ONE = np.uint64(1)
 SHORTEST_FUZZY_WORD = 4
 LIKE_WORDS = 0.75
+# Of a phrase's words, and of a row's phrases. A bit can then stand for each, and a pair's cost is bounded.
+MOST_COMPARED = 62
 
 
 @lean_kernel
@@ -46,16 +48,14 @@ def phrase_letters(phrases: Phrases, phrase: int) -> np.ndarray:
 
 @lean_kernel
 def words_of(phrases: Phrases, phrase: int) -> range:
-    """At most 62, so that a bit can stand for each."""
     first = phrases.phrase_starts[phrase]
-    return range(np.int64(first), np.int64(min(phrases.phrase_starts[phrase + 1], first + 62)))
+    return range(np.int64(first), np.int64(min(phrases.phrase_starts[phrase + 1], first + MOST_COMPARED)))
 
 
 @lean_kernel
 def phrases_of(phrases: Phrases, row: int) -> range:
-    """At most 62, which keeps a pair's cost bounded."""
     first = phrases.row_starts[row]
-    return range(np.int64(first), np.int64(min(phrases.row_starts[row + 1], first + 62)))
+    return range(np.int64(first), np.int64(min(phrases.row_starts[row + 1], first + MOST_COMPARED)))
 
 
 @lean_kernel
@@ -96,12 +96,3 @@ def holds_word(phrases: Phrases, row: int, word: np.uint64) -> bool:
     for at in range(phrases.phrase_starts[first], phrases.phrase_starts[stop]):
         found |= phrases.words[at] == word
     return found
-
-
-@lean_kernel
-def put(row: np.ndarray, at: int, values: tuple[float, ...]) -> int:
-    """Writes features from `at` on, and returns where the next go."""
-    for value in values:
-        row[at] = value
-        at += 1
-    return at

@@ -3,12 +3,12 @@
 import numpy as np
 
 from musiclink.core.compiled import lean_kernel
+from musiclink.matching.feature_table import EITHER, FALLS, RISES, Features
 from musiclink.matching.similarity import (
     holds_word,
     letter_ratio,
     phrase_letters,
     phrases_of,
-    put,
     rarity_of,
     word_similarity,
     words_of,
@@ -17,13 +17,35 @@ from musiclink.normalize.phrases import DIGIT_SHAPE, Phrases
 from musiclink.normalize.titles import CUT, MAIN, PIECE, RAW
 
 # "Best" is the most alike pair of forms; "clean" is the two titles without their notes.
-TITLE_FEATURES = (
-    *("title_ratio", "title_edits", "recording_form", "work_form", "same_letters", "same_raw", "clean_ratio"),
-    *("work_title_rarity", "work_title_words", "recording_title_rarity", "recording_forms"),
-    *("best_shared", "best_recording_only", "best_work_only", "best_recording_numbers", "best_work_numbers"),
-    *("clean_shared", "clean_recording_only", "clean_work_only", "clean_recording_numbers", "clean_work_numbers"),
-    *("contained_rarity", "words_before", "words_after", "unexplained_rarity", "unexplained_words", "title_is_act"),
-)
+TITLE_FEATURES: Features = {
+    "title_ratio": RISES,
+    "title_edits": FALLS,
+    "recording_form": EITHER,
+    "work_form": EITHER,
+    "same_letters": RISES,
+    "same_raw": RISES,
+    "clean_ratio": RISES,
+    "work_title_rarity": RISES,
+    "work_title_words": EITHER,
+    "recording_title_rarity": EITHER,
+    "recording_forms": EITHER,
+    "best_shared": RISES,
+    "best_recording_only": FALLS,
+    "best_work_only": FALLS,
+    "best_recording_numbers": FALLS,
+    "best_work_numbers": FALLS,
+    "clean_shared": RISES,
+    "clean_recording_only": EITHER,
+    "clean_work_only": EITHER,
+    "clean_recording_numbers": EITHER,
+    "clean_work_numbers": EITHER,
+    "contained_rarity": RISES,
+    "words_before": EITHER,
+    "words_after": EITHER,
+    "unexplained_rarity": FALLS,
+    "unexplained_words": EITHER,
+    "title_is_act": EITHER,
+}
 # By kind of form: how much more alike it must be to be preferred to the clean one.
 FORM_HANDICAP = np.array([0, 0, 0.01, 0.04, 0.02, 0.08, 0.1, 0.12])
 
@@ -49,31 +71,27 @@ def compare_titles(
         form, work_form, ratio, clean_ratio = _best_forms(titles, recording, work_titles, work, masks)
         work_forms[pair] = work_form
         letters = len(phrase_letters(titles, form)) + len(phrase_letters(work_titles, work_form))
-        at = put(
-            row,
-            0,
-            (
-                ratio,
-                (1 - ratio) * letters,
-                np.float64(titles.kinds[form]),
-                np.float64(work_titles.kinds[work_form]),
-                np.float64(titles.literals[form] == work_titles.literals[work_form]),
-                np.float64(titles.keys[raw] == work_titles.keys[work_raw]),
-                clean_ratio,
-                rarity_of(work_titles, work_form),
-                np.float64(len(words_of(work_titles, work_form))),
-                rarity_of(titles, clean),
-                np.float64(len(phrases_of(titles, recording))),
-            ),
-        )
+        row.title_ratio, row.title_edits, row.clean_ratio = ratio, (1 - ratio) * letters, clean_ratio
+        row.recording_form, row.work_form = titles.kinds[form], work_titles.kinds[work_form]
+        row.same_letters = titles.literals[form] == work_titles.literals[work_form]
+        row.same_raw = titles.keys[raw] == work_titles.keys[work_raw]
+        row.work_title_rarity = rarity_of(work_titles, work_form)
+        row.work_title_words = len(words_of(work_titles, work_form))
+        row.recording_title_rarity = rarity_of(titles, clean)
+        row.recording_forms = len(phrases_of(titles, recording))
+        row.title_is_act = _is_act(work_titles, work_form, acts, recording)
+
         overlap = _overlap(titles, form, work_titles, work_form, masks)
-        at = put(row, at, overlap)
+        row.best_shared, row.best_recording_only, row.best_work_only = overlap[:3]
+        row.best_recording_numbers, row.best_work_numbers = overlap[3:]
         # An alternative title is a clean form of its own.
         work_clean = work_form if work_titles.kinds[work_form] < RAW else work_clean
         if form != clean or work_form != work_clean:
             overlap = _overlap(titles, clean, work_titles, work_clean, masks)
-        at = put(row, at, overlap)
-        at = put(row, at, _containment(titles, raw, acts, recording, work_titles, work))
+        row.clean_shared, row.clean_recording_only, row.clean_work_only = overlap[:3]
+        row.clean_recording_numbers, row.clean_work_numbers = overlap[3:]
+        contained = _containment(titles, raw, acts, recording, work_titles, work)
+        row.contained_rarity, row.words_before, row.words_after = contained
 
         unexplained = count = 0.0
         for word in words_of(titles, clean):
@@ -82,7 +100,7 @@ def compare_titles(
             if not (in_work or holds_word(work_writers, work, hashed) or holds_word(acts, recording, hashed)):
                 unexplained += titles.rarities[word]
                 count += 1
-        put(row, at, (unexplained, count, np.float64(_is_act(work_titles, work_form, acts, recording))))
+        row.unexplained_rarity, row.unexplained_words = unexplained, count
 
 
 @lean_kernel

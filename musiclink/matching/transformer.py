@@ -13,6 +13,7 @@ from musiclink.core.compiled import in_parallel
 from musiclink.core.progress import Progress, silent
 from musiclink.core.schemas import LIST_SEPARATOR
 from musiclink.matching.candidates import CandidatePairs
+from musiclink.matching.serialisation import tagged
 from musiclink.normalize.text import fold
 
 # How many letters of each column are read.
@@ -25,21 +26,21 @@ PAIRS_PER_BATCH = 64
 class Transformer:
     NETWORK_FILE, TOKENIZER_FILE = "transformer.onnx", "tokenizer.json"
     # The network's answers, both log-odds: by the texts alone, and what to add to the trees' score.
-    OUTPUTS: tuple[str, ...] = ("alone", "correction")
+    OUTPUTS: tuple[str, ...] = ("text_log_odds", "correction")
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
 
-    def read(self, pairs: pl.DataFrame, survey: CandidatePairs, progress: Progress = silent) -> pl.DataFrame:
+    def read(self, pairs: pl.DataFrame, candidates: CandidatePairs, progress: Progress = silent) -> pl.DataFrame:
         """OUTPUTS, row for row with `pairs`. A work with several titles is judged by the one that fits best."""
-        texts = self.texts(pairs, survey)
+        texts = self.texts(pairs, candidates)
         distinct = texts.select("left", "right").unique()
         scores = pl.DataFrame(self.scores(distinct.rows(), progress), schema=self.OUTPUTS, orient="row")
         scored = texts.join(distinct.hstack(scores), on=["left", "right"])
         return scored.sort("pair", *self.OUTPUTS).unique("pair", keep="last", maintain_order=True).select(self.OUTPUTS)
 
-    def texts(self, pairs: pl.DataFrame, survey: CandidatePairs) -> pl.DataFrame:
-        return pair_texts(pairs, survey)
+    def texts(self, pairs: pl.DataFrame, candidates: CandidatePairs) -> pl.DataFrame:
+        return pair_texts(pairs, candidates)
 
     def inputs(self, encoding: Encoding) -> tuple[np.ndarray, np.ndarray]:
         return network_inputs(encoding)
@@ -75,12 +76,12 @@ class Transformer:
         return session, Tokenizer.from_file(str(self.folder / self.TOKENIZER_FILE))
 
 
-def pair_texts(pairs: pl.DataFrame, survey: CandidatePairs) -> pl.DataFrame:
+def pair_texts(pairs: pl.DataFrame, candidates: CandidatePairs) -> pl.DataFrame:
     """`pair` (a row of `pairs`), `left` and `right`: a line for each of the work's titles."""
     others = pl.col("alt_titles").str.split(LIST_SEPARATOR).fill_null([])
-    works = survey.catalogue.rows(pairs["work"]).with_row_index("pair")
+    works = candidates.catalogue.rows(pairs["work"]).with_row_index("pair")
     works = works.with_columns(title=pl.concat_list("title", others).list.head(MOST_TITLES)).explode("title")
-    recordings = survey.recordings[pairs["recording"].gather(works["pair"])]
+    recordings = candidates.recordings[pairs["recording"].gather(works["pair"])]
     return works.select("pair", left=_serialised(recordings, RECORDING_TEXT), right=_serialised(works, WORK_TEXT))
 
 
@@ -97,5 +98,4 @@ def _serialised(records: pl.DataFrame, columns: dict[str, int]) -> pl.Series:
     texts = pl.DataFrame(
         {name: fold(records[name].str.head(length)).str.strip_chars() for name, length in columns.items()}
     )
-    tagged = (pl.when(pl.col(name) != "").then(f"[COL] {name} [VAL] " + pl.col(name)) for name in columns)
-    return texts.select(pl.concat_str(tagged, separator=" ", ignore_nulls=True)).to_series()
+    return tagged(texts.select(pl.all().replace("", None)))

@@ -11,19 +11,13 @@ from musiclink.matching.verdicts import probability
 # A cosine and a ratio of letters. With these, under 1% of the lines of `credits` train are reviewed in vain.
 SAME_MEANING, OTHER_WORDS = 0.85, 0.7
 
-
-def may_be_translation(pairs: pl.DataFrame) -> pl.Expr:
-    if "meaning" not in pairs:
-        return pl.lit(False)
-    return named & (pl.col("meaning") >= SAME_MEANING) & (pl.col("title_ratio") < OTHER_WORDS)
+may_be_translation = named & (pl.col("meaning") >= SAME_MEANING) & (pl.col("title_ratio") < OTHER_WORDS)
 
 
 def with_translations(verdicts: pl.DataFrame, pairs: pl.DataFrame, catalogue: Catalogue) -> pl.DataFrame:
     """Sends to review the recordings that have no plausible work, but one that their title may translate."""
-    if "meaning" not in pairs:
-        return verdicts
     best = (
-        pairs.filter(may_be_translation(pairs))
+        pairs.filter(may_be_translation)
         .join(verdicts.filter(pl.col("plausibility") < PLAUSIBLE)["recording", "offered"], on="recording")
         .sort("meaning", "work", descending=[True, False])
         .unique("recording", keep="first", maintain_order=True)
@@ -36,7 +30,7 @@ def with_translations(verdicts: pl.DataFrame, pairs: pl.DataFrame, catalogue: Ca
         offered=pl.concat_list("work", "offered").list.unique(maintain_order=True).list.head(OFFERED),
         probability=probability(pl.col("log_odds")),
         plausibility=PLAUSIBLE,
-        bar=pl.lit("only a person can tell a translation from another song"),
+        veto_reason=pl.lit("only a person can tell a translation from another song"),
         reason=pl.format(
             'against "{}" ({}), the title seems to mean the same and a name is in common',
             works["title"].fill_null(""),

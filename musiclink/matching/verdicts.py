@@ -9,14 +9,6 @@ from musiclink.matching.reasons import evidence_in_words, writers_differ
 from musiclink.normalize.text import HAN
 from musiclink.normalize.titles import FRAGMENT, MAIN
 
-# A verdict's columns, besides `recording`:
-#   works        what a link would be to: one work, or a medley's several
-#   offered      the candidates to show, best first
-#   probability  that `works` is right
-#   plausibility that any of the offered works is
-#   bar          why no probability may link it, or null
-#   is_medley, method, reason
-VERDICT_COLUMNS = ("works", "offered", "probability", "plausibility", "bar", "is_medley", "method", "reason")
 WHOLE_TITLE = 0.9
 
 no_mark_agrees = pl.col("marks_agreeing") == 0
@@ -30,8 +22,8 @@ def probability(log_odds: pl.Expr) -> pl.Expr:
     return 1 / (1 + (-log_odds.cast(pl.Float64)).exp())
 
 
-def text_verdicts(pairs: pl.DataFrame, survey: CandidatePairs) -> pl.DataFrame:
-    """A verdict for each recording that has a candidate, with its best `work` and `is_one_work`."""
+def text_verdicts(pairs: pl.DataFrame, candidates: CandidatePairs) -> pl.DataFrame:
+    """VERDICT for each recording that has a candidate, and its best `work` and `is_one_work`."""
     ranked = pairs.sort("recording", "log_odds", "work", descending=[False, True, False]).with_row_index("best")
     fields = ranked.select("recording", "best", "work", "log_odds", chance=probability(pl.col("log_odds")))
     rivals = fields.group_by("recording", maintain_order=True).agg(
@@ -41,13 +33,13 @@ def text_verdicts(pairs: pl.DataFrame, survey: CandidatePairs) -> pl.DataFrame:
         rival=pl.col("log_odds").get(1, null_on_oob=True),
     )
     best = ranked[rivals["best"]].hstack(rivals.drop("recording", "best"))
-    works = survey.catalogue.rows(best["work"])
+    works = candidates.catalogue.rows(best["work"])
     best = best.with_columns(
-        title=survey.recordings["title"].gather(best["recording"]),
+        title=candidates.recordings["title"].gather(best["recording"]),
         work_title=works["title"],
         work_id=works["work_id"],
     )
-    titles = survey.catalogue.normalizer.titles
+    titles = candidates.catalogue.normalizer.titles
     ours, theirs = titles.fold(best["title"]), titles.fold(best["work_title"])
     best = best.with_columns(
         derived=titles.is_derived(ours), qualified=titles.is_qualified(ours) != titles.is_qualified(theirs)
@@ -64,7 +56,7 @@ def text_verdicts(pairs: pl.DataFrame, survey: CandidatePairs) -> pl.DataFrame:
         is_one_work=(pl.col("clean_ratio") >= WHOLE_TITLE) | (pl.col("unexplained_words") == 0),
         works=pl.concat_list("work"),
         probability=pl.when(contested).then(shared).otherwise(probability(own)),
-        bar=_bar(),
+        veto_reason=_veto_reason(),
         is_medley=False,
         reason=pl.format(
             'against "{}" ({}), {}{}', pl.col("work_title").fill_null(""), "work_id", evidence_in_words(), tie
@@ -72,7 +64,7 @@ def text_verdicts(pairs: pl.DataFrame, survey: CandidatePairs) -> pl.DataFrame:
     )
 
 
-def _bar() -> pl.Expr:
+def _veto_reason() -> pl.Expr:
     """Cases in which a like title is too often another work for any score to be trusted."""
     form = pl.col("recording_form")
     ours, theirs = (pl.col(title).str.extract_all(HAN.pattern) for title in ("title", "work_title"))

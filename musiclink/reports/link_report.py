@@ -19,7 +19,7 @@ from musiclink.reports.page import write_page
 from musiclink.reports.sections import LISTED, Listing, match_sections
 
 if TYPE_CHECKING:
-    from musiclink.api import Run
+    from musiclink.linking.run import Run
     from musiclink.linking.settings import Settings
 
 _FIGURES = {"amount": UsageLog.amounts, "plays": UsageLog.plays}

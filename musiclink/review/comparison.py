@@ -10,8 +10,7 @@ import polars as pl
 from musiclink.catalogue.index.identifiers import ISRC, ISWC
 from musiclink.core.identifiers import isrcs, iswcs
 from musiclink.core.schemas import TEXT_COLUMNS
-from musiclink.linking.linker import Linker
-from musiclink.matching.candidates import survey
+from musiclink.linking.pipeline import Linker
 from musiclink.matching.medleys import with_parts
 from musiclink.matching.reasons import LIKE_TITLES, evidence_in_words
 from musiclink.normalize.text import fold
@@ -68,7 +67,7 @@ class Comparer:
         linker = self.linker
         texts, _ = with_parts(_texts(*text), linker.normalizer)
         known = pl.DataFrame({"recording": [0] * len(offered), "work": offered}).cast(pl.UInt32)
-        pairs = survey(texts, linker.catalogue, linker.normalizer, linker.model.rarity, identified=known).pairs
+        pairs = linker.candidates(texts, known).pairs
         ranked = pairs.sort("title_ratio", "name_evidence", "work", descending=[True, True, False])
         return ranked.unique("work", keep="first", maintain_order=True)
 

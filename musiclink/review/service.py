@@ -10,7 +10,7 @@ import polars as pl
 from musiclink.core.errors import InputError
 from musiclink.core.schemas import LINKED, RECORDING_COLUMNS, REVIEW, TEXT_COLUMNS, UNMATCHED
 from musiclink.formats import UsageLog
-from musiclink.linking.linker import Linker
+from musiclink.linking.pipeline import Linker
 from musiclink.normalize.text import fold
 from musiclink.review.audit import Precision, draw_sample, measure
 from musiclink.review.comparison import Comparer

@@ -8,24 +8,22 @@ from typing import Any
 
 import polars as pl
 
+from musiclink.core.frames import NO_PAIRS, ROWS
 from musiclink.core.schemas import BY_PERSON, LINKED, OFFERED, REVIEW, UNMATCHED
-from musiclink.matching.candidates import NO_PAIRS
-from musiclink.matching.decision import decide
 from musiclink.store.consensus import Consensus, consensus_by_key
 from musiclink.store.decisions import ACCEPT, MISSING, NOT_OURS, REJECT, Work
 from musiclink.store.keys import recording_keys
 from musiclink.store.merges import settled_merges
 from musiclink.store.works import GONE, WorkFinder, WorkStatus
 
-_ROWS = pl.List(pl.UInt32)
 # What the decisions on a recording mean for a run. Lists hold rows of the catalogue.
 EFFECTS: dict[str, Any] = {
     "decided_status": pl.String,  # null leaves it to the model
-    "decided_works": _ROWS,  # the link; for an open vote, what all voters so far have accepted
+    "decided_works": ROWS,  # the link; for an open vote, what all voters so far have accepted
     "decided_reason": pl.String,
-    "rejected": _ROWS,
-    "passed_over": _ROWS,  # on offer when a person found the work missing; null if nobody did
-    "doubted": _ROWS,  # linked only by a person
+    "rejected": ROWS,
+    "passed_over": ROWS,  # on offer when a person found the work missing; null if nobody did
+    "doubted": ROWS,  # linked only by a person
     "doubt": pl.String,
 }
 
@@ -86,18 +84,25 @@ class RunDecisions:
             for table, column in ((decided, "rejected"), (decided, "passed_over"), (of_parts, "rejected"))
         )
 
-    def decide(self, verdicts: pl.DataFrame, precision: float) -> pl.DataFrame:
-        """As `decision.decide`, but people have the last word."""
+    def with_vetoes(self, verdicts: pl.DataFrame) -> pl.DataFrame:
+        """Before the cut is chosen: the model may link nothing that people have decided or objected to."""
         if self.table.is_empty():
-            return decide(verdicts, precision)
+            return verdicts
         verdicts = verdicts.join(self.table, on="decision", how="left", maintain_order="left")
         decided, works = pl.col("decided_status"), pl.col("works").fill_null([])
         is_doubted = works.list.set_intersection("doubted").list.len() > 0
         is_backed = (decided == REVIEW) & (works.list.set_symmetric_difference("decided_works").list.len() == 0)
-        # A bar keeps people's links out of the count of expected errors, where they would buy room for bad ones.
-        bar = pl.when(decided.is_not_null() & ~is_backed.fill_null(False)).then(decided).when(is_doubted).then("doubt")
-        verdicts = decide(verdicts.with_columns(bar=pl.coalesce(bar, "bar")), precision)
+        # A veto keeps people's links out of the count of expected errors, where they would buy room for bad ones.
+        veto_reason = (
+            pl.when(decided.is_not_null() & ~is_backed.fill_null(False)).then(decided).when(is_doubted).then("doubt")
+        )
+        return verdicts.with_columns(veto_reason=pl.coalesce(veto_reason, "veto_reason"))
 
+    def with_last_word(self, verdicts: pl.DataFrame) -> pl.DataFrame:
+        """After the cut: what people decided takes the place of the model's verdict."""
+        if self.table.is_empty():
+            return verdicts
+        decided, works = pl.col("decided_status"), pl.col("works").fill_null([])
         status, reason = pl.col("status"), pl.col("decided_reason")
         by_person = decided.is_not_null() & (status != LINKED)
         is_final = decided.is_in([LINKED, UNMATCHED])

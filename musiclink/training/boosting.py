@@ -8,25 +8,16 @@ import numpy as np
 import polars as pl
 
 from musiclink.core.extras import needing
-from musiclink.matching.candidates import CandidatePairs
+from musiclink.linking.batches import ComparedRun
+from musiclink.matching.context import CONTEXT_FEATURES
+from musiclink.matching.features import PAIR_FEATURES
 from musiclink.matching.trees import Trees
 from musiclink.training.jobs import FOLDS, labelled, pooled
 
 with needing("train"):
     import lightgbm
 
-# More of these must never make a pair less likely, or more likely. It keeps the trees sane on new kinds of log.
-RISING = (
-    *("title_ratio", "same_letters", "same_raw", "clean_ratio", "best_shared", "clean_shared", "contained_rarity"),
-    *("marks_agreeing", "hints_agreeing", "screen", "screen_margin", "title_margin", "name_margin", "tie_margin"),
-    *("tie_songs", "tie_total", "tie_share", "tie_strength", "song_tie_share", "act_linked_here", "coverage"),
-    *("clean_margin", "echo_songs", "echo_weight", "title_odds", "title_surprisal", "work_title_rarity"),
-)
-RISING_ENDINGS = ("_similarity", "_evidence", "_recording_share", "_work_share")
-FALLING = (
-    *("title_edits", "best_recording_only", "best_work_only", "best_recording_numbers", "best_work_numbers"),
-    *("marks_conflicting", "hints_conflicting", "unexplained_rarity", "works_titled", "title_rivals", "namesake_share"),
-)
+SLOPES = {**PAIR_FEATURES, **CONTEXT_FEATURES}
 # These describe a whole run, so that one log's labels can teach nothing of them.
 RUN_FEATURES = ("coverage", "named_share", "namesake_share", "title_odds")
 
@@ -50,30 +41,27 @@ def boosted_on(base: Trees, pairs: pl.DataFrame, *, trees: int, depth: int, rate
     return Trees(base.features, *arrays)
 
 
-def out_of_fold(surveys: Sequence[CandidatePairs], fit: Callable[[pl.DataFrame], Trees]) -> list[CandidatePairs]:
+def out_of_fold(runs: Sequence[ComparedRun], fit: Callable[[pl.DataFrame], Trees]) -> list[ComparedRun]:
     """Sets `trees`: each pair's score by trees that never saw its song, which is how they will do on a new log."""
-    without = [fit(pooled(surveys, labelled & (pl.col("fold") != fold))) for fold in range(FOLDS)]
+    without = [fit(pooled(runs, labelled & (pl.col("fold") != fold))) for fold in range(FOLDS)]
 
     def scored(pairs: pl.DataFrame) -> pl.DataFrame:
         scores = [trees.log_odds(pairs) for trees in without]
         return pairs.with_columns(trees=np.choose(pairs["fold"].cast(pl.Int64).to_numpy(), scores))
 
-    return [replace(survey, pairs=scored(survey.pairs)) for survey in surveys]
+    return [replace(candidates, pairs=scored(candidates.pairs)) for candidates in runs]
 
 
 def _boosted(
     pairs: pl.DataFrame, features: Sequence[str], trees: int, shape: dict[str, Any], start: np.ndarray | None = None
 ) -> lightgbm.Booster:
-    slopes = [
-        1 if name in RISING or name.endswith(RISING_ENDINGS) else -1 if name in FALLING else 0 for name in features
-    ]
     settings = {
         "objective": "binary",
         "min_data_in_leaf": min(60, len(pairs) // 50 + 1),
         "lambda_l2": 10,
         "feature_fraction": 0.5,
         "max_bin": 63,
-        "monotone_constraints": slopes,
+        "monotone_constraints": [SLOPES[name] for name in features],
         "use_missing": False,
         "deterministic": True,
         "force_col_wise": True,

@@ -11,6 +11,7 @@ import polars as pl
 from musiclink.core.errors import InputError
 from musiclink.core.extras import needing
 from musiclink.core.progress import Progress, silent
+from musiclink.matching.serialisation import TAGS
 
 with needing("train"):
     import torch
@@ -44,7 +45,7 @@ class EncoderRecipe:
     weight_decay: float = 0.01
     warm_up: float = 0  # the share of the steps over which the rate first rises
     most_pairs: int | None = None  # stop once this many were seen, all epochs together
-    special_tokens: tuple[str, ...] = ("[COL]", "[VAL]")
+    special_tokens: tuple[str, ...] = TAGS
 
 
 @dataclass

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from musiclink.core.frames import PAIR
 from musiclink.core.schemas import BY_FEATURES, LINKED
-from musiclink.matching.candidates import PAIR, CandidatePairs
+from musiclink.matching.candidates import CandidatePairs
 from musiclink.matching.decision import PRECISION, decide
 from musiclink.matching.verdicts import text_verdicts
 from musiclink.training.jobs import labelled, pooled
@@ -30,12 +31,12 @@ class Figures:
     log_loss: float  # a recording
 
 
-def figures_of(surveys: Sequence[CandidatePairs], linkable: int) -> Figures:
-    """The surveys' pairs have `log_odds` and `label`."""
-    links = pl.concat(_linked(survey) for survey in surveys)["label"].drop_nulls()
-    recordings = sum(survey.pairs.filter(labelled)["recording"].n_unique() for survey in surveys)
+def figures_of(runs: Sequence[CandidatePairs], linkable: int) -> Figures:
+    """The runs' pairs have `log_odds` and `label`."""
+    links = pl.concat(_linked(candidates) for candidates in runs)["label"].drop_nulls()
+    recordings = sum(candidates.pairs.filter(labelled)["recording"].n_unique() for candidates in runs)
     matched, true = pl.col("log_odds") > 0, pl.col("label")
-    of_pairs = pooled(surveys, labelled).select(
+    of_pairs = pooled(runs, labelled).select(
         true_positives=(matched & true).sum(),
         false_positives=(matched & ~true).sum(),
         false_negatives=(~matched & true).sum(),
@@ -45,7 +46,7 @@ def figures_of(surveys: Sequence[CandidatePairs], linkable: int) -> Figures:
     return Figures(recordings, linkable, int(links.sum()), int((~links).sum()), **of_pairs.row(0, named=True))
 
 
-def _linked(survey: CandidatePairs) -> pl.DataFrame:
-    verdicts = text_verdicts(survey.pairs.with_columns(method=pl.lit(BY_FEATURES)), survey)
+def _linked(candidates: CandidatePairs) -> pl.DataFrame:
+    verdicts = text_verdicts(candidates.pairs.with_columns(method=pl.lit(BY_FEATURES)), candidates)
     decided = decide(verdicts.with_columns(has_title=True), PRECISION)
-    return decided.filter(status=LINKED).select(PAIR).join(survey.pairs, on=PAIR).select("label")
+    return decided.filter(status=LINKED).select(PAIR).join(candidates.pairs, on=PAIR).select("label")

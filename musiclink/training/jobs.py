@@ -10,7 +10,9 @@ from musiclink.catalogue import Catalogue
 from musiclink.core.progress import Progress, silent
 from musiclink.core.schemas import LIST_SEPARATOR, TEXT_COLUMNS
 from musiclink.formats import read_catalogue, read_table, read_usage
-from musiclink.matching.candidates import CandidatePairs, survey
+from musiclink.linking.batches import BatchPipeline, ComparedRun
+from musiclink.linking.stages import Tools
+from musiclink.matching.candidates import CandidatePairs
 from musiclink.matching.rarity import Rarity
 from musiclink.normalize import Normalizer
 from musiclink.normalize.phrases import phrase_table
@@ -57,11 +59,11 @@ class Job:
 
     def labelled(
         self, normalizer: Normalizer, rarity: Rarity, catalogue: Catalogue | None = None, progress: Progress = silent
-    ) -> CandidatePairs:
-        """The survey, its pairs with `label` (null where there is none) and `fold`. `catalogue` indexes the works."""
+    ) -> ComparedRun:
+        """The job's pairs, with `label` (null where there is none) and `fold`. `catalogue` indexes the works."""
         recordings = self.recordings.unique(TEXT_COLUMNS, keep="first", maintain_order=True)
         catalogue = Catalogue.of(self.works, normalizer) if catalogue is None else catalogue
-        found = survey(recordings, catalogue, normalizer, rarity, progress=progress)
+        found = BatchPipeline(recordings, Tools(catalogue, normalizer, rarity), progress).compare().whole()
         answers = recordings[found.pairs["recording"]].with_columns(
             work_id=catalogue.rows(found.pairs["work"])["work_id"]
         )
@@ -92,5 +94,5 @@ def held_out_parts(titles: pl.Series, normalizer: Normalizer) -> pl.DataFrame:
     return pl.DataFrame({"fold": tenths % FOLDS, "split": splits})
 
 
-def pooled(surveys: Iterable[CandidatePairs], wanted: pl.Expr) -> pl.DataFrame:
-    return pl.concat(each.pairs.filter(wanted) for each in surveys)
+def pooled(runs: Iterable[CandidatePairs], wanted: pl.Expr) -> pl.DataFrame:
+    return pl.concat(each.pairs.filter(wanted) for each in runs)

@@ -10,8 +10,7 @@ from musiclink.core.errors import InputError
 from musiclink.core.progress import Progress, silent
 from musiclink.core.schemas import TEXT_COLUMNS
 from musiclink.formats.table import NO_TEXT, refuse_any
-from musiclink.linking.linker import Linker
-from musiclink.matching.candidates import PAIR, survey
+from musiclink.linking.pipeline import Linker
 from musiclink.store.consensus import consensus_by_key
 from musiclink.store.decisions import ACCEPT, ALIAS, MERGE, MISSING, REJECT, voter_of
 from musiclink.store.stored_decisions import StoredDecisions, stale_reason
@@ -19,6 +18,8 @@ from musiclink.store.works import WorkFinder
 from musiclink.training.jobs import held_out_parts
 from musiclink.training.labels import LABELLED_PAIR, Noted, has_pairs, labelled_pairs, read_answers
 
+# Bounds the memory, as the pairs' features are let go after each.
+RECORDINGS_PER_SLICE = 96_000
 _WORK_CELLS = ("title", "alt_titles", "writers", "performers")
 _VOTES = dict.fromkeys(LABELLED_PAIR, pl.String) | {"label": pl.Boolean}
 
@@ -36,16 +37,17 @@ def candidate_pairs(
     if sample is not None and sample < len(recordings):
         recordings = recordings.sample(sample, seed=seed).sort(TEXT_COLUMNS)
 
-    def likeliest(pairs: pl.DataFrame) -> pl.DataFrame:
-        ranked = pairs.select(PAIR).with_columns(score=linker.model.screen.log_odds(pairs))
+    def likeliest(start: int) -> pl.DataFrame:
+        progress("Comparing candidates", start, len(recordings))
+        pairs = linker.candidates(recordings.slice(start, RECORDINGS_PER_SLICE)).pairs
+        ranked = pairs.select(pl.col("recording") + start, "work", score=linker.model.screen.log_odds(pairs))
         ranked = ranked.sort("recording", "score", "work", descending=[False, True, False])
         return ranked.filter(pl.int_range(pl.len()).over("recording") < candidates)
 
-    catalogue, rarity = linker.catalogue, linker.model.rarity
-    pairs = survey(recordings, catalogue, linker.normalizer, rarity, screen=likeliest, progress=progress).pairs
+    pairs = pl.concat(map(likeliest, range(0, max(len(recordings), 1), RECORDINGS_PER_SLICE)))
     return (
         recordings[pairs["recording"]]
-        .hstack(_described(catalogue.rows(pairs["work"])))
+        .hstack(_described(linker.catalogue.rows(pairs["work"])))
         .select(NO_TEXT.alias("label"), pl.all())
     )
 

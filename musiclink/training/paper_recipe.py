@@ -34,9 +34,9 @@ class TunedEncoder:
     tested: Figures
 
 
-def splits_of(survey: CandidatePairs) -> dict[str, pl.DataFrame]:
+def splits_of(candidates: CandidatePairs) -> dict[str, pl.DataFrame]:
     """All the pairs of each split's labelled recordings. Training sees no work that a held-out recording is of."""
-    pairs = survey.pairs.with_columns(survey.recordings["split"].gather(survey.pairs["recording"]))
+    pairs = candidates.pairs.with_columns(candidates.recordings["split"].gather(candidates.pairs["recording"]))
     pairs, is_train = pairs.filter(of_labelled_recording), pl.col("split") == TRAIN
     pairs = pairs.filter(~is_train | ~(pl.col("label") & ~is_train).any().over("work"))
     splits = {name: pairs.filter(split=name) for name in SPLITS}
@@ -50,7 +50,7 @@ def splits_of(survey: CandidatePairs) -> dict[str, pl.DataFrame]:
 
 
 def tune_encoder(
-    survey: CandidatePairs,
+    candidates: CandidatePairs,
     recipe: EncoderRecipe,
     draft: Path,
     tagger: "EntityTagger | None" = None,
@@ -58,13 +58,13 @@ def tune_encoder(
     progress: Progress = silent,
 ) -> TunedEncoder:
     """Adds the encoder's files to a model folder's draft. What is calibrated and tested is the exported file."""
-    splits = splits_of(survey)
+    splits = splits_of(candidates)
     if tagger:
         from musiclink.matching.entities import ENTITY_TOKENS
 
         recipe = replace(recipe, special_tokens=(*recipe.special_tokens, *ENTITY_TOKENS))
     train, valid = (
-        paper_texts(pairs, survey, tagger).with_columns(pairs["label"])
+        paper_texts(pairs, candidates, tagger).with_columns(pairs["label"])
         for pairs in (splits[name].filter(labelled) for name in (TRAIN, VALID))
     )
     classifier = fit_encoder(train, valid, recipe, checkpoint, progress)
@@ -75,11 +75,11 @@ def tune_encoder(
 
     encoder = Encoder(draft, tagger.name if tagger else None, tagger)
     valid, test = (
-        with_standing(splits[name].hstack(encoder.read(splits[name], survey, progress))) for name in (VALID, TEST)
+        with_standing(splits[name].hstack(encoder.read(splits[name], candidates, progress))) for name in (VALID, TEST)
     )
     calibration = fit_standing(valid)
-    linkable = survey.recordings.filter(split=TEST)["answer"].count()
-    tested = figures_of([replace(survey, pairs=test.with_columns(log_odds=calibrated(calibration)))], linkable)
+    linkable = candidates.recordings.filter(split=TEST)["answer"].count()
+    tested = figures_of([replace(candidates, pairs=test.with_columns(log_odds=calibrated(calibration)))], linkable)
     return TunedEncoder(
         recipe, encoder.entities, weights, classifier.pairs_seen, classifier.validation_f1, calibration, tested
     )

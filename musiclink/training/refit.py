@@ -7,10 +7,9 @@ from functools import partial
 import polars as pl
 
 from musiclink.core.progress import Progress, silent
-from musiclink.matching.calibration import calibrated, fit_logistic
-from musiclink.matching.candidates import PAIR, CandidatePairs
-from musiclink.matching.context import with_context
-from musiclink.matching.matchers import in_doubt, is_alive
+from musiclink.linking.batches import ComparedRun
+from musiclink.matching.calibration import fit_logistic
+from musiclink.matching.matchers import cascade_judged, is_alive, read_in_doubt
 from musiclink.matching.model import Calibration, Model
 from musiclink.training.boosting import boosted_on, out_of_fold
 from musiclink.training.held_out import Figures, figures_of, log_loss
@@ -32,46 +31,35 @@ class Refit:
     after: Figures  # each recording scored by a refit to the other folds
 
 
-def refit(surveys: Sequence[CandidatePairs], base: Model) -> Model:
-    """`surveys` are as `Job.labelled` gives them."""
-    return try_refit(surveys, base).model
+def refit(runs: Sequence[ComparedRun], base: Model) -> Model:
+    """`runs` are as `Job.labelled` gives them."""
+    return try_refit(runs, base).model
 
 
-def try_refit(surveys: Sequence[CandidatePairs], base: Model, progress: Progress = silent) -> Refit:
+def try_refit(runs: Sequence[ComparedRun], base: Model, progress: Progress = silent) -> Refit:
     progress("Refitting the trees", 0, None)
-    screened = [
-        replace(each, pairs=each.pairs.with_columns(screen=base.screen.log_odds(each.pairs))) for each in surveys
-    ]
-    alive = [_alive(survey, base) for survey in screened]
+    screened = [run.screened(base.screen) for run in runs]
+    alive = [_alive(run, base) for run in screened]
     boost = partial(boosted_on, base.trees, trees=ADDED_TREES, depth=ADDED_DEPTH, rate=RATE)
-    old, new = ([_read(survey, base) for survey in scored] for scored in (alive, out_of_fold(alive, boost)))
+    old, new = (
+        [replace(run, pairs=read_in_doubt(run.pairs, run, base.transformer)) for run in scored]
+        for scored in (alive, out_of_fold(alive, boost))
+    )
 
     held_out = pooled(new, labelled)
     without = [_calibration(held_out.filter(pl.col("fold") != fold), base) for fold in range(FOLDS)]
-    before = _judged(screened, old, _log_odds(base.calibration))
-    after = _judged(
-        screened,
-        new,
-        pl.coalesce(pl.when(pl.col("fold") == fold).then(_log_odds(each)) for fold, each in enumerate(without)),
-    )
+    before, after = _judged(screened, old, [base.calibration] * FOLDS), _judged(screened, new, without)
     is_better = _is_better(pooled(before, labelled), pooled(after, labelled))
     model = replace(base, trees=boost(held_out), calibration=_calibration(held_out, base)) if is_better else base
-    linkable = sum(survey.recordings["answer"].count() for survey in surveys)
+    linkable = sum(candidates.recordings["answer"].count() for candidates in runs)
     progress("Refitting the trees", 1, 1)
     return Refit(model, is_better, figures_of(before, linkable), figures_of(after, linkable))
 
 
-def _alive(survey: CandidatePairs, base: Model) -> CandidatePairs:
+def _alive(candidates: ComparedRun, base: Model) -> ComparedRun:
     """Lines without labels count towards the context, as they will when the log is linked."""
-    pairs = with_context(survey.pairs.filter(is_alive), survey).filter(of_labelled_recording)
-    return replace(survey, pairs=pairs.with_columns(trees=base.trees.log_odds(pairs)))
-
-
-def _read(survey: CandidatePairs, base: Model) -> CandidatePairs:
-    """Adds the transformer's scores, which are null but for the pairs in doubt."""
-    doubtful = survey.pairs.filter(in_doubt()).select(PAIR)
-    read = doubtful.hstack(base.transformer.read(doubtful, survey))
-    return replace(survey, pairs=survey.pairs.join(read, on=PAIR, how="left", maintain_order="left"))
+    pairs = candidates.alive_in_context().filter(of_labelled_recording)
+    return replace(candidates, pairs=pairs.with_columns(trees=base.trees.log_odds(pairs)))
 
 
 def _calibration(pairs: pl.DataFrame, base: Model) -> Calibration:
@@ -82,23 +70,19 @@ def _calibration(pairs: pl.DataFrame, base: Model) -> Calibration:
     return base.calibration | {way: refitted(way) for way in ("features", "cascade")}
 
 
-def _log_odds(calibration: Calibration) -> pl.Expr:
-    return calibrated(calibration["cascade"]).fill_null(calibrated(calibration["features"]))
-
-
 def _judged(
-    screened: Sequence[CandidatePairs], alive: Sequence[CandidatePairs], log_odds: pl.Expr
-) -> list[CandidatePairs]:
-    """All pairs of the labelled recordings. Those that the screen settled keep its score."""
-    return [
-        replace(
-            whole,
-            pairs=whole.pairs.filter(of_labelled_recording)
-            .with_columns(log_odds="screen")
-            .update(part.pairs.select(*PAIR, log_odds=log_odds), on=PAIR),
+    screened: Sequence[ComparedRun], alive: Sequence[ComparedRun], calibrations: Sequence[Calibration]
+) -> list[ComparedRun]:
+    """All pairs of the labelled recordings, each fold by its own calibration."""
+
+    def judged(whole: ComparedRun, part: ComparedRun) -> pl.DataFrame:
+        hopeless = whole.pairs.filter(of_labelled_recording & ~is_alive)
+        return pl.concat(
+            cascade_judged(part.pairs.filter(fold=fold), hopeless.filter(fold=fold), calibration)
+            for fold, calibration in enumerate(calibrations)
         )
-        for whole, part in zip(screened, alive, strict=True)
-    ]
+
+    return [replace(whole, pairs=judged(whole, part)) for whole, part in zip(screened, alive, strict=True)]
 
 
 def _is_better(before: pl.DataFrame, after: pl.DataFrame) -> bool:

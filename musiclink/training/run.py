@@ -1,6 +1,6 @@
 """`musiclink train`: from labels to a model folder."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -12,11 +12,9 @@ from musiclink.core.progress import Progress, silent
 from musiclink.core.schemas import TEXT_COLUMNS
 from musiclink.formats import UsageLog, read_usage
 from musiclink.formats.table import trimmed
-from musiclink.linking.linker import Linker
+from musiclink.linking.batches import ComparedRun
+from musiclink.linking.pipeline import Linker
 from musiclink.linking.settings import Settings, open_linker
-from musiclink.matching.candidates import CandidatePairs
-from musiclink.matching.context import with_context
-from musiclink.matching.matchers import is_alive
 from musiclink.matching.model import MODEL
 from musiclink.store.works import WorkFinder
 from musiclink.training.card import CARD_FILE, Training, model_card
@@ -49,7 +47,8 @@ class Extras:
     encoder: "EncoderRecipe | None" = None
     tagger: "EntityTagger | None" = None
     checkpoint: Path | None = None
-    magellan: bool = False
+    # Adds Magellan's baselines to the model's draft folder.
+    magellan: Callable[[Sequence[ComparedRun], Path, Progress], None] | None = None
 
 
 def train_model(
@@ -67,25 +66,23 @@ def train_model(
     log = read_usage(list(usage), settings.usage_options) if usage else None
     linker = open_linker(catalogue, settings, progress, log)
     read = labelled_recordings(answers, str(labels), log, linker)
-    survey, notes = _surveyed(read.rows, log, linker, progress)
-    if not survey.pairs["label"].count():
+    candidates, notes = _compared(read.rows, log, linker, progress)
+    if not candidates.pairs["label"].count():
         raise InputError(f"{labels}: has no label for any of the pairs that blocking finds.")
 
-    refit = try_refit([survey], linker.model, progress)
+    refit = try_refit([candidates], linker.model, progress)
     training = Training(str(labels), str(settings.model) if settings.model else None, read.notes + notes, refit)
     calibration = {way: weights for way, weights in refit.model.calibration.items() if way != "encoder"}
     encoder: dict[str, str | None] = {}
     with MODEL.writing(folder, calibration=calibration, encoder=encoder) as draft:
         refit.model.save_cascade(draft)
         if extras.magellan:
-            from musiclink.lab.baselines.magellan import fit_magellan
-
-            fit_magellan([survey], draft, progress)
+            extras.magellan([candidates], draft, progress)
             training = replace(training, magellan=True)
         if extras.encoder:
             from musiclink.training.paper_recipe import tune_encoder
 
-            tuned = tune_encoder(survey, extras.encoder, draft, extras.tagger, extras.checkpoint, progress)
+            tuned = tune_encoder(candidates, extras.encoder, draft, extras.tagger, extras.checkpoint, progress)
             calibration["encoder"], encoder["entities"] = tuned.calibration, tuned.entities
             training = replace(training, encoder=tuned)
         (draft / CARD_FILE).write_text(model_card(training), encoding="utf-8")
@@ -103,9 +100,9 @@ def labelled_recordings(answers: pl.DataFrame, name: str, log: UsageLog | None, 
     return recordings_of_truth(answers, lines, finder)
 
 
-def _surveyed(
+def _compared(
     labelled: pl.DataFrame, log: UsageLog | None, linker: Linker, progress: Progress
-) -> tuple[CandidatePairs, list[str]]:
+) -> tuple[ComparedRun, list[str]]:
     others = (log.fields if log else labelled).select(TEXT_COLUMNS).unique()
     others = others.join(labelled, on=TEXT_COLUMNS, how="anti", nulls_equal=True).sort(TEXT_COLUMNS)
     nothing = pl.lit([], pl.List(pl.String))
@@ -113,13 +110,12 @@ def _surveyed(
     recordings = pl.concat([labelled, others], how="diagonal").sort(TEXT_COLUMNS, maintain_order=True)
     normalizer, rarity = linker.normalizer, linker.model.rarity
     job = Job.of("labels", recordings, linker.catalogue.rows(), normalizer)
-    survey = job.labelled(normalizer, rarity, linker.catalogue, progress)
+    candidates = job.labelled(normalizer, rarity, linker.catalogue, progress)
     if labelled["answer"].null_count() >= FEWEST_WITHOUT_WORK * len(labelled):
-        return survey, []
+        return candidates, []
 
     # From links alone a model would learn that the best candidate is always right, and link every namesake.
-    pairs = survey.pairs.with_columns(screen=linker.model.screen.log_odds(survey.pairs)).filter(is_alive)
-    coverage = with_context(pairs, survey)["coverage"].to_numpy().max(initial=0)
+    coverage = candidates.screened(linker.model.screen).alive_in_context()["coverage"].to_numpy().max(initial=0)
     share = min(max(1 - coverage, HIDDEN_SHARES[0]), HIDDEN_SHARES[1])
     hidden = labelled["answer"].drop_nulls().unique().sort().sample(fraction=share, seed=0)
     note = (

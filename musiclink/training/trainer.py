@@ -8,11 +8,11 @@ import numpy as np
 import polars as pl
 
 from musiclink.core.progress import Progress, silent
+from musiclink.linking.batches import ComparedRun
 from musiclink.matching.calibration import Weights, fit_logistic, fit_standing, with_standing
-from musiclink.matching.candidates import CandidatePairs
-from musiclink.matching.context import CONTEXT_FEATURES, title_odds, with_context
+from musiclink.matching.context import CONTEXT_FEATURES, title_odds
 from musiclink.matching.features import PAIR_FEATURES
-from musiclink.matching.matchers import in_doubt, is_alive
+from musiclink.matching.matchers import is_alive, is_in_doubt
 from musiclink.matching.model import MODEL, Calibration, Model
 from musiclink.matching.rarity import Rarity
 from musiclink.matching.transformer import Transformer, pair_texts
@@ -46,25 +46,25 @@ def train(
 ) -> None:
     """`transformer` is the recipe for a new one, or a model folder whose transformer is kept."""
     MODEL.check_replaceable(folder)
-    surveys = _surveyed(jobs, rarity, progress)
+    runs = _compared(jobs, rarity, progress)
     progress("Fitting the trees", 0, None)
-    screen, surveys = _fit_screen(surveys)
-    trees, alive = _fit_context(surveys)
+    screen, runs = _fit_screen(runs)
+    trees, alive = _fit_context(runs)
 
     calibration: Calibration = {}
     with MODEL.writing(folder, calibration=calibration) as draft:
         if isinstance(transformer, Recipe):
-            finetune(_examples(surveys, alive, transformer), other_texts, draft, transformer, checkpoint, progress)
+            finetune(_examples(runs, alive, transformer), other_texts, draft, transformer, checkpoint, progress)
         reader = Transformer(draft if isinstance(transformer, Recipe) else transformer)
         progress("Calibrating", 0, None)
-        calibration |= _calibrate_cascade(alive, reader) | {"transformer": _calibrate_alone(surveys, reader)}
+        calibration |= _calibrate_cascade(alive, reader) | {"transformer": _calibrate_alone(runs, reader)}
         Model(rarity, screen, trees, reader, calibration, draft).save_cascade(draft)
 
 
-def with_new_trees(surveys: Sequence[CandidatePairs], base: Model) -> Model:
+def with_new_trees(runs: Sequence[ComparedRun], base: Model) -> Model:
     """Both sets of trees and their calibration from these labels alone, around the base's transformer."""
-    screen, surveys = _fit_screen(surveys)
-    trees, alive = _fit_context(surveys)
+    screen, runs = _fit_screen(runs)
+    trees, alive = _fit_context(runs)
     calibration = base.calibration | _calibrate_cascade(alive, base.transformer)
     return replace(base, screen=screen, trees=trees, calibration=calibration)
 
@@ -72,38 +72,36 @@ def with_new_trees(surveys: Sequence[CandidatePairs], base: Model) -> Model:
 def recalibrate(jobs: Iterable[Job], base: Model, folder: Path, progress: Progress = silent) -> None:
     """Writes the base with a new calibration for its transformer alone, as `train` would fit it."""
     MODEL.check_replaceable(folder)
-    alone = _calibrate_alone(_surveyed(jobs, base.rarity, progress), base.transformer)
+    alone = _calibrate_alone(_compared(jobs, base.rarity, progress), base.transformer)
     with MODEL.writing(folder, calibration=base.calibration | {"transformer": alone}) as draft:
         base.save_cascade(draft)
 
 
-def _surveyed(jobs: Iterable[Job], rarity: Rarity, progress: Progress) -> list[CandidatePairs]:
-    normalizer, surveys = Normalizer(), []
+def _compared(jobs: Iterable[Job], rarity: Rarity, progress: Progress) -> list[ComparedRun]:
+    normalizer, runs = Normalizer(), []
     for job in jobs:
-        surveys.append(job.labelled(normalizer, rarity))
-        progress("Comparing candidates", len(surveys), None)
-    return surveys
+        runs.append(job.labelled(normalizer, rarity))
+        progress("Comparing candidates", len(runs), None)
+    return runs
 
 
-def _fit_screen(surveys: Sequence[CandidatePairs]) -> tuple[Trees, list[CandidatePairs]]:
-    screen = fit_trees(pooled(surveys, labelled), PAIR_FEATURES, trees=60, depth=6, rate=0.25)
-    return screen, [
-        replace(each, pairs=each.pairs.with_columns(screen=screen.log_odds(each.pairs))) for each in surveys
-    ]
+def _fit_screen(runs: Sequence[ComparedRun]) -> tuple[Trees, list[ComparedRun]]:
+    screen = fit_trees(pooled(runs, labelled), list(PAIR_FEATURES), trees=60, depth=6, rate=0.25)
+    return screen, [run.screened(screen) for run in runs]
 
 
-def _fit_context(surveys: Sequence[CandidatePairs]) -> tuple[Trees, list[CandidatePairs]]:
+def _fit_context(runs: Sequence[ComparedRun]) -> tuple[Trees, list[ComparedRun]]:
     """Also gives the pairs that pass the screen, scored `out_of_fold`."""
 
     def fit(pairs: pl.DataFrame) -> Trees:
-        return fit_trees(_blurred(pairs), PAIR_FEATURES + CONTEXT_FEATURES, trees=400, depth=7, rate=0.06)
+        return fit_trees(_blurred(pairs), [*PAIR_FEATURES, *CONTEXT_FEATURES], trees=400, depth=7, rate=0.06)
 
-    alive = [replace(survey, pairs=with_context(survey.pairs.filter(is_alive), survey)) for survey in surveys]
+    alive = [replace(candidates, pairs=candidates.alive_in_context()) for candidates in runs]
     return fit(pooled(alive, labelled)), out_of_fold(alive, fit)
 
 
-def _calibrate_cascade(alive: Sequence[CandidatePairs], transformer: Transformer) -> Calibration:
-    doubtful = _with_texts(alive, for_calibration & in_doubt(), CALIBRATION_PAIRS)
+def _calibrate_cascade(alive: Sequence[ComparedRun], transformer: Transformer) -> Calibration:
+    doubtful = _with_texts(alive, for_calibration & is_in_doubt, CALIBRATION_PAIRS)
     scores = transformer.scores(doubtful.select("left", "right").rows())
     read = doubtful.hstack(pl.DataFrame(scores, transformer.OUTPUTS, orient="row"))
     return {
@@ -112,13 +110,13 @@ def _calibrate_cascade(alive: Sequence[CandidatePairs], transformer: Transformer
     }
 
 
-def _calibrate_alone(surveys: Sequence[CandidatePairs], transformer: Transformer) -> Weights:
-    held_out = sum(len(survey.recordings.filter(is_held_out)) for survey in surveys)
+def _calibrate_alone(runs: Sequence[ComparedRun], transformer: Transformer) -> Weights:
+    held_out = sum(len(candidates.recordings.filter(is_held_out)) for candidates in runs)
     is_chosen = (pl.col("recording").rank("dense") - 1) % max(held_out // CALIBRATION_RECORDINGS, 1) == 0
     parts = []
-    for survey in surveys:
-        pairs = survey.pairs.filter(is_held_out).filter(is_chosen)
-        parts.append(with_standing(pairs.hstack(transformer.read(pairs, survey))))
+    for candidates in runs:
+        pairs = candidates.pairs.filter(is_held_out).filter(is_chosen)
+        parts.append(with_standing(pairs.hstack(transformer.read(pairs, candidates))))
     return fit_standing(pl.concat(parts))
 
 
@@ -130,19 +128,19 @@ def _blurred(pairs: pl.DataFrame) -> pl.DataFrame:
     return pairs.with_columns(new / (1 + new) for new in shifted).with_columns(title_odds=title_odds)
 
 
-def _with_texts(surveys: Sequence[CandidatePairs], wanted: pl.Expr, most: int | None = None) -> pl.DataFrame:
+def _with_texts(runs: Sequence[ComparedRun], wanted: pl.Expr, most: int | None = None) -> pl.DataFrame:
     """About `most` of the wanted pairs, with `left` and `right`."""
-    total = sum(len(survey.pairs.filter(wanted)) for survey in surveys)
+    total = sum(len(candidates.pairs.filter(wanted)) for candidates in runs)
     share = min(1, (most or total) / max(total, 1))
     parts = []
-    for survey in surveys:
-        pairs = survey.pairs.filter(wanted).sample(fraction=share, seed=0)
-        texts = pair_texts(pairs, survey).unique("pair", keep="first", maintain_order=True)
+    for candidates in runs:
+        pairs = candidates.pairs.filter(wanted).sample(fraction=share, seed=0)
+        texts = pair_texts(pairs, candidates).unique("pair", keep="first", maintain_order=True)
         parts.append(pairs.hstack(texts.drop("pair")))
     return pl.concat(parts)
 
 
-def _examples(surveys: Sequence[CandidatePairs], alive: Sequence[CandidatePairs], recipe: Recipe) -> pl.DataFrame:
+def _examples(runs: Sequence[ComparedRun], alive: Sequence[ComparedRun], recipe: Recipe) -> pl.DataFrame:
     pairs = _with_texts(alive, for_finetuning)
     # Sampled by the score alone, never by the label, so that what is left to correct is not an effect of the sampling.
     diets = (
@@ -150,7 +148,7 @@ def _examples(surveys: Sequence[CandidatePairs], alive: Sequence[CandidatePairs]
         (pairs.filter(pl.col("trees") > 4.5), MATCH_SHARE),
         (pairs.filter(pl.col("trees") < -2.5), (1 - DOUBTFUL_SHARE - MATCH_SHARE) / 2),
         (
-            _with_texts(surveys, for_finetuning & ~is_alive, recipe.pairs).with_columns(trees=None),
+            _with_texts(runs, for_finetuning & ~is_alive, recipe.pairs).with_columns(trees=None),
             (1 - DOUBTFUL_SHARE - MATCH_SHARE) / 2,
         ),
     )

@@ -3,13 +3,13 @@ import random
 import polars as pl
 import pytest
 
-from musiclink.matching import candidates as survey
+from musiclink.linking import batches
 
 
 @pytest.fixture
 def job(examples, tmp_path, monkeypatch):
     """A log of several batches, whose links hang on what the whole run teaches, and its catalogue."""
-    monkeypatch.setattr(survey, "RECORDINGS_PER_BATCH", 25)
+    monkeypatch.setattr(batches, "RECORDINGS_PER_BATCH", 25)
     rng = random.Random(0)
     works, log = (pl.read_csv(examples / name, infer_schema=False) for name in ("catalogue.csv", "usage_log.csv"))
     acts = [*works["performers"].drop_nulls(), "Trio Sol", "Volna"]

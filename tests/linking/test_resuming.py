@@ -9,9 +9,9 @@ import musiclink
 KILLED_RUN = """
 import os, sys
 import musiclink
-from musiclink.matching import candidates as survey
+from musiclink.linking import batches
 
-survey.RECORDINGS_PER_BATCH = 25
+batches.RECORDINGS_PER_BATCH = 25
 log, catalogue, output, fatal_step = sys.argv[1:]
 musiclink.link_to_file(log, catalogue, output, progress=lambda step, done, _: step == fatal_step and os._exit(9))
 """

@@ -15,14 +15,16 @@ def test_calibration_finds_the_true_odds():
 
 
 def test_a_pairs_rival_is_the_best_other_candidate_of_its_recording():
-    pairs = with_standing(pl.DataFrame({"recording": [0, 0, 0, 1, 2, 2], "alone": [5.0, 2.0, -9.0, 1.0, 3.0, 3.0]}))
+    pairs = with_standing(
+        pl.DataFrame({"recording": [0, 0, 0, 1, 2, 2], "text_log_odds": [5.0, 2.0, -9.0, 1.0, 3.0, 3.0]})
+    )
     assert pairs["rival_score"].to_list() == [2, 5, 5, 0, 3, 3]
     assert pairs["lead"].to_list() == [3, -3, -4, 4, 0, 0]
 
 
 def test_a_few_right_pairs_do_not_make_an_encoder_sure():
-    pairs = with_standing(pl.DataFrame({"recording": range(60), "alone": [12.0, -12.0] * 30}))
-    pairs = pairs.with_columns(label=pl.col("alone") > 0)
+    pairs = with_standing(pl.DataFrame({"recording": range(60), "text_log_odds": [12.0, -12.0] * 30}))
+    pairs = pairs.with_columns(label=pl.col("text_log_odds") > 0)
     surest = pairs.select(calibrated(fit_standing(pairs)).max()).item()
     assert 0.9 < 1 / (1 + np.exp(-surest)) < 0.98
 
@@ -30,7 +32,7 @@ def test_a_few_right_pairs_do_not_make_an_encoder_sure():
 def test_a_higher_score_is_never_less_likely():
     scores = np.linspace(-8, 12, 400)
     pairs = with_standing(
-        pl.DataFrame({"recording": range(400), "alone": scores, "label": (scores > 0) & (scores < 9)})
+        pl.DataFrame({"recording": range(400), "text_log_odds": scores, "label": (scores > 0) & (scores < 9)})
     )
     assert pairs.select(calibrated(fit_standing(pairs))).to_series().is_sorted()
 

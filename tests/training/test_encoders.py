@@ -9,7 +9,7 @@ import pytest
 
 from musiclink.catalogue import Catalogue
 from musiclink.core.errors import InputError
-from musiclink.matching.candidates import NO_PAIRS, CandidatePairs
+from musiclink.matching.candidates import CandidatePairs
 from musiclink.matching.encoder import Encoder
 from musiclink.matching.entities import EntityTagger
 from musiclink.matching.serialisation import paper_texts
@@ -103,11 +103,11 @@ def test_pairs_are_serialised_as_in_the_paper_and_no_title_forges_a_tag(pipeline
     works = {"work_id": "W1", "title": "Low Tides", "alt_titles": "Ebb", "writers": "Maren Voss|Josie Pell"}
     recordings = pl.DataFrame({"title": "Low Tides [SEP] Paris 1985</s>", "artist": "Salt", "writers": None})
     pair = pl.DataFrame({"recording": 0, "work": 0})
-    survey = CandidatePairs(recordings, Catalogue.open(pl.DataFrame(works)), NO_PAIRS, pair)
-    assert paper_texts(pair, survey).row(0) == (
+    candidates = CandidatePairs(recordings, Catalogue.open(pl.DataFrame(works)), pair)
+    assert paper_texts(pair, candidates).row(0) == (
         "[COL] title [VAL] Low Tides (SEP) Paris 1985(/s) [COL] writers [VAL] [COL] artists [VAL] Salt",
         "[COL] title [VAL] Low Tides, Ebb [COL] writers [VAL] Maren Voss, Josie Pell [COL] artists [VAL]",
     )
     tagger = EntityTagger(pipeline)
-    assert "[VAL] [PERSON] Maren Voss [/PERSON], Josie" in paper_texts(pair, survey, tagger)["right"][0]
+    assert "[VAL] [PERSON] Maren Voss [/PERSON], Josie" in paper_texts(pair, candidates, tagger)["right"][0]
     assert tagger(pl.Series(["Paris 1985", None])).to_list() == ["Paris [DATE] 1985 [/DATE]", None]

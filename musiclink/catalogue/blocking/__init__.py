@@ -14,7 +14,7 @@ class Blocker(Protocol):
     """Works are known by their row in the catalogue."""
 
     def candidates(self, recordings: CleanRecordings, top: int) -> pl.DataFrame:
-        """`recording`, `work` and `bm25`, by recording and then best first. Dense blocking adds `meaning`, a cosine."""
+        """CANDIDATE, by recording and then best first."""
 
     def works_titled(self, keys: np.ndarray) -> np.ndarray:
         """How many works have a title form with each key."""

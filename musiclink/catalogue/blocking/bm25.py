@@ -11,6 +11,7 @@ from musiclink.catalogue.blocking.postings import Postings, Terms, build_posting
 from musiclink.catalogue.blocking.search import Queries, search, weighed
 from musiclink.catalogue.blocking.typos import with_neighbours
 from musiclink.core.compiled import in_parallel
+from musiclink.core.frames import CANDIDATE
 from musiclink.normalize import CleanRecordings, Normalizer
 from musiclink.normalize.names import ALIAS, LISTED, NAMED_IN_TITLE, UNSPLIT
 from musiclink.normalize.titles import CLEAN, CUT, FRAGMENT, MAIN, PIECE, RAW, SUBTITLE
@@ -78,10 +79,7 @@ class Bm25:
         )
         works, scores = (np.concatenate(arrays) for arrays in zip(*found, strict=True))
         asked, ranks = np.nonzero(works >= 0)
-        return pl.DataFrame(
-            {"recording": asked, "work": works[asked, ranks], "bm25": scores[asked, ranks]},
-            schema={"recording": pl.UInt32, "work": pl.UInt32, "bm25": pl.Float32},
-        )
+        return pl.DataFrame([asked, works[asked, ranks], scores[asked, ranks], np.zeros(len(asked))], CANDIDATE)
 
     def works_titled(self, keys: np.ndarray) -> np.ndarray:
         return holders(self.titles, keys)

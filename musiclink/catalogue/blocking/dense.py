@@ -6,15 +6,15 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from musiclink.catalogue import Catalogue
 from musiclink.catalogue.blocking import Blocker
 from musiclink.catalogue.blocking.bm25 import WORKS_PER_BATCH
 from musiclink.catalogue.blocking.search import SHORTLIST
 from musiclink.catalogue.blocking.title_vectors import TitleVectors
 from musiclink.core.compiled import in_parallel
+from musiclink.core.frames import CANDIDATE, PAIR, conformed
 from musiclink.core.progress import Progress, silent
 from musiclink.core.schemas import LIST_SEPARATOR
-from musiclink.normalize import CleanRecordings
+from musiclink.normalize import CleanRecordings, Normalizer
 from musiclink.normalize.phrases import phrase_table
 from musiclink.normalize.titles import LONGEST_TITLE, TitleReader
 
@@ -24,7 +24,6 @@ NEAREST_TITLES = 50
 SHARED_NAME = 0.3
 # Reciprocal rank fusion, with the constant of Cormack, Clarke and Büttcher (2009).
 FUSION = 60
-PAIR = ["recording", "work"]
 
 
 @dataclass(frozen=True)
@@ -37,14 +36,14 @@ class DenseBlocker:
     credited: pl.DataFrame  # title, work, person
 
     def candidates(self, recordings: CleanRecordings, top: int) -> pl.DataFrame:
-        """Also gives `meaning`, the titles' cosine. It and `bm25` are 0 where their search did not find the work."""
+        """`meaning` and `bm25` are 0 where their search did not find the work."""
         lexical, dense = self.lexical.candidates(recordings, max(top, SHORTLIST)), self._by_meaning(recordings, top)
         rankings = (lexical, dense) if self.hybrid else (dense,)
         votes = pl.concat(_first(ranking, top).select(*PAIR, "rank") for ranking in rankings)
         found = votes.group_by(PAIR).agg(fused=(1 / (FUSION + pl.col("rank"))).sum())
-        found = found.join(lexical, on=PAIR, how="left").join(dense, on=PAIR, how="left").fill_null(0)
+        found = found.join(lexical.drop("meaning"), on=PAIR, how="left").join(dense, on=PAIR, how="left").fill_null(0)
         found = found.sort("recording", -pl.col("fused"), -pl.col("bm25"), "work")
-        return _first(found, top).select(*PAIR, "bm25", "meaning")
+        return conformed(_first(found, top), CANDIDATE)
 
     def works_titled(self, keys: np.ndarray) -> np.ndarray:
         return self.lexical.works_titled(keys)
@@ -65,31 +64,32 @@ class DenseBlocker:
 
 
 def dense_blocker(
-    catalogue: Catalogue,
+    works: pl.DataFrame,
+    lexical: Blocker,
+    normalizer: Normalizer,
     hybrid: bool,
     embedder: str | None = None,
     vectors: Path | None = None,
     progress: Progress = silent,
 ) -> Blocker:
     """`embedder` is any model that `load_embedder` takes. The folder `vectors` keeps the works' vectors."""
-    normalizer = catalogue.normalizer
 
     def of_batch(start: int, stop: int) -> tuple[pl.DataFrame, pl.DataFrame]:
-        works = catalogue.rows(np.arange(start, stop))
+        batch = works[start:stop]
         others = pl.col("alt_titles").str.split(LIST_SEPARATOR).fill_null([])
-        each = works.select(pl.concat_list("title", others)).with_row_index("work", start).explode("title")
+        each = batch.select(pl.concat_list("title", others)).with_row_index("work", start).explode("title")
         texts = texts_to_read(each["title"], normalizer.titles)
-        names = phrase_table(normalizer.work_names(works))
+        names = phrase_table(normalizer.work_names(batch))
         return (
             texts.select("text", work=each["work"].gather(texts["row"])).unique(),
             names.select(work=pl.col("row") + start, person="key").unique(),
         )
 
-    texts, names = map(pl.concat, zip(*in_parallel(of_batch, len(catalogue), WORKS_PER_BATCH), strict=True))
+    texts, names = map(pl.concat, zip(*in_parallel(of_batch, len(works), WORKS_PER_BATCH), strict=True))
     texts = texts.sort("text", "work").with_columns(title=pl.col("text").rle_id())
     titled = texts.select("title", "work", place=pl.int_range(pl.len()).over("title"))
     return DenseBlocker(
-        catalogue.blocker,
+        lexical,
         hybrid,
         normalizer.titles,
         TitleVectors.of(texts["text"].unique(maintain_order=True), embedder or MULTILINGUAL, vectors, progress),

@@ -4,6 +4,6 @@ from musiclink.core.extras import needing
 
 with needing("elasticsearch"):
     from musiclink.catalogue.elastic.indexing import index_catalogue
-    from musiclink.catalogue.elastic.reading import open_catalogue
+    from musiclink.catalogue.elastic.reading import open_on_cluster
 
-__all__ = ["index_catalogue", "open_catalogue"]
+__all__ = ["index_catalogue", "open_on_cluster"]

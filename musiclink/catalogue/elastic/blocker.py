@@ -13,6 +13,7 @@ from musiclink.catalogue.blocking.search import MOST_TERMS, weighed
 from musiclink.catalogue.blocking.typos import near_titles, with_neighbours
 from musiclink.catalogue.elastic.cluster import Json
 from musiclink.catalogue.elastic.layout import NAMES, TITLES, Index, term_numbers
+from musiclink.core.frames import CANDIDATE
 from musiclink.normalize import CleanRecordings
 
 # Servers allow 1,024 clauses or more.
@@ -43,7 +44,7 @@ class ClusterBlocker:
 
         found = [(asked[at], *hit["sort"]) for at, hits in enumerate(self.index.search(searches())) for hit in hits]
         schema = {"recording": pl.UInt32, "bm25": pl.Float32, "work": pl.UInt32}
-        return pl.DataFrame(found, schema, orient="row").select("recording", "work", "bm25")
+        return pl.DataFrame(found, schema, orient="row").with_columns(meaning=0.0).select(*CANDIDATE).cast(CANDIDATE)
 
     def works_titled(self, keys: np.ndarray) -> np.ndarray:
         return self._holders(TITLES, keys)

@@ -6,13 +6,13 @@ from itertools import pairwise
 import numpy as np
 import polars as pl
 
-from musiclink.catalogue import in_order_of_id
 from musiclink.catalogue.blocking.bm25 import work_terms
 from musiclink.catalogue.blocking.postings import Terms
 from musiclink.catalogue.blocking.search import saturation
 from musiclink.catalogue.elastic.cluster import Json
 from musiclink.catalogue.elastic.layout import FIELDS, FORMAT, code_prefix, term_numbers
 from musiclink.catalogue.index.identifiers import IdentifierTables
+from musiclink.catalogue.parts import in_order_of_id
 from musiclink.core.compiled import in_parallel
 from musiclink.core.schemas import WORK_COLUMNS
 from musiclink.formats import WorkTable

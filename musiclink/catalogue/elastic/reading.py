@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from musiclink.catalogue import Catalogue
 from musiclink.catalogue.elastic.access import split_address
 from musiclink.catalogue.elastic.blocker import ClusterBlocker
 from musiclink.catalogue.elastic.cluster import Cluster, Json, Refusal
 from musiclink.catalogue.elastic.layout import FORMAT, MANIFEST_ID, Index, code_prefix
+from musiclink.catalogue.parts import Indexed
 from musiclink.core.errors import InputError
 from musiclink.core.schemas import WORK_COLUMNS
 from musiclink.normalize import Normalizer
@@ -18,18 +18,18 @@ from musiclink.normalize import Normalizer
 ROWS_PER_FRAME = 40_000
 
 
-def open_catalogue(url: str, normalizer: Normalizer) -> Catalogue:
+def open_on_cluster(url: str, normalizer: Normalizer) -> Indexed:
     """`url` ends in the name given to `index_catalogue`, or in a catalogue's `version`."""
     cluster_url, name = split_address(url)
     index, manifest = open_index(Cluster(cluster_url), name)
     if manifest["rules"] != normalizer.fingerprint:
         raise index.trouble("was built with other rules. Give the same --rules, or run `musiclink index` again")
-    return Catalogue(
+    return Indexed(
         ClusterWorks(index, manifest["works"]),
         ClusterBlocker(index, manifest["works"]),
-        normalizer,
         ClusterIdentifiers(index, manifest["identifiers"]),
-        version=index.name,
+        index.name,
+        manifest["rules"],
     )
 
 

@@ -6,29 +6,28 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from musiclink.catalogue import Catalogue
+from musiclink.catalogue.blocking import Blocker
 from musiclink.catalogue.blocking.bm25 import Bm25
 from musiclink.catalogue.blocking.changed import ChangedBm25
 from musiclink.catalogue.index import CHANGED_NUMBERS_FILE, CHANGES_FILE, IDENTIFIERS_FILE, INDEX
 from musiclink.catalogue.index.identifiers import IdentifierTables
 from musiclink.catalogue.index.works import ChangedWorks, StoredWorks
+from musiclink.catalogue.parts import Identifiers, Indexed
 from musiclink.core.batch_store import fingerprint
 from musiclink.core.schemas import WORK_COLUMNS
 from musiclink.normalize import Normalizer
 
 
-def save(catalogue: Catalogue, folder: Path) -> None:
-    works, blocker, identifiers = catalogue.rows(), catalogue.blocker, catalogue.identifiers
-    facts = {"works": len(works), "rules": catalogue.normalizer.fingerprint, "identifiers": identifiers.kinds}
+def save(works: pl.DataFrame, blocker: Blocker, identifiers: Identifiers, normalizer: Normalizer, folder: Path) -> None:
+    facts = {"works": len(works), "rules": normalizer.fingerprint, "identifiers": identifiers.kinds}
     with INDEX.writing(folder, version=fingerprint(works), **facts) as draft:
         StoredWorks.save(works, draft)
-        (blocker if isinstance(blocker, Bm25) else Bm25.build(works, catalogue.normalizer)).save(draft)
+        (blocker if isinstance(blocker, Bm25) else Bm25.build(works, normalizer)).save(draft)
         tables = (identifiers.table(kind).with_columns(kind=pl.lit(kind)) for kind in identifiers.kinds)
         pl.concat(tables).write_parquet(draft / IDENTIFIERS_FILE, compression="lz4")
 
 
-def load(folder: Path, normalizer: Normalizer) -> tuple[Catalogue, str]:
-    """The catalogue, and the fingerprint of the rules that its terms were made by."""
+def load(folder: Path, normalizer: Normalizer) -> Indexed:
     manifest = INDEX.open(folder)
     # Mapped now and read later, so that it is still this index's file should another have taken the folder's place.
     codes = np.memmap(folder / IDENTIFIERS_FILE, np.uint8, "r")
@@ -38,7 +37,7 @@ def load(folder: Path, normalizer: Normalizer) -> tuple[Catalogue, str]:
     )
     works, blocker = StoredWorks(folder), Bm25.load(folder)
     if CHANGES_FILE not in manifest["files"]:
-        return Catalogue(works, blocker, normalizer, identifiers, version=manifest["version"]), manifest["rules"]
+        return Indexed(works, blocker, identifiers, manifest["version"], manifest["rules"])
 
     changes, numbers = (pl.read_parquet(folder / name, glob=False) for name in (CHANGES_FILE, CHANGED_NUMBERS_FILE))
     added = changes.filter(~pl.col("withdrawn"))
@@ -52,7 +51,7 @@ def load(folder: Path, normalizer: Normalizer) -> tuple[Catalogue, str]:
         gone=Bm25.build(works[gone], normalizer),
     )
     identifiers = _changed_identifiers(identifiers, IdentifierTables.of(changed.added, numbers), changed)
-    return Catalogue(changed, searched, normalizer, identifiers, version=manifest["version"]), manifest["rules"]
+    return Indexed(changed, searched, identifiers, manifest["version"], manifest["rules"])
 
 
 def _changed_identifiers(first: IdentifierTables, added: IdentifierTables, works: ChangedWorks) -> IdentifierTables:

@@ -71,35 +71,43 @@ class Magellan:
         weight, bias = self.arrays[f"{kind}.calibration"].tolist()
         return ScoringMatcher(partial(self._scores, kind), {"score": weight, "bias": bias}, f"magellan-{kind}")
 
-    def _scores(self, kind: str, pairs: pl.DataFrame, survey: CandidatePairs, progress: Progress) -> np.ndarray:
+    def _scores(self, kind: str, pairs: pl.DataFrame, candidates: CandidatePairs, progress: Progress) -> np.ndarray:
         if pairs.is_empty():
             return np.empty(0)
-        return as_log_odds(kind, own_scores(kind, self.arrays, self.vectors(pair_records(pairs, survey), progress)))
+        return as_log_odds(kind, own_scores(kind, self.arrays, self.vectors(pair_records(pairs, candidates), progress)))
 
 
-class MagellanMatcher(ScoringMatcher):
-    def __init__(self, model: Model, kind: str) -> None:
-        super().__init__(**vars(Magellan.load(model.folder).matcher(kind)))
+class SavedMagellan:
+    """Makes the matcher of this name, such as magellan-forest, from a model folder."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+    def __call__(self, model: Model) -> ScoringMatcher:
+        return Magellan.load(model.folder).matcher(self.name.removeprefix("magellan-"))
+
+    def __str__(self) -> str:
+        return self.name
 
 
-def fit_magellan(surveys: Sequence[CandidatePairs], folder: Path, progress: Progress = silent) -> None:
+def fit_magellan(runs: Sequence[CandidatePairs], folder: Path, progress: Progress = silent) -> None:
     """Adds the five to a model folder's draft. The pairs have `label` and `fold`; fold 0 is held out to calibrate."""
 
     def some(wanted: pl.Expr) -> pl.DataFrame:
-        return pl.concat(labelled_records(each.pairs.filter(wanted).drop_nulls("label"), each) for each in surveys)
+        return pl.concat(labelled_records(each.pairs.filter(wanted).drop_nulls("label"), each) for each in runs)
 
     Magellan.fit(some(pl.col("fold") > 0), some(pl.col("fold") == 0), progress).save(folder)
 
 
-def labelled_records(pairs: pl.DataFrame, survey: CandidatePairs) -> pl.DataFrame:
-    return pair_records(pairs, survey).with_columns(pairs["label"])
+def labelled_records(pairs: pl.DataFrame, candidates: CandidatePairs) -> pl.DataFrame:
+    return pair_records(pairs, candidates).with_columns(pairs["label"])
 
 
-def pair_records(pairs: pl.DataFrame, survey: CandidatePairs) -> pl.DataFrame:
+def pair_records(pairs: pl.DataFrame, candidates: CandidatePairs) -> pl.DataFrame:
     """Row for row with `pairs`. Magellan's measures heed case and accents, so it is given text without them."""
     sides = {
-        "left": survey.recordings[pairs["recording"]].select(TEXT_COLUMNS),
-        "right": survey.catalogue.rows(pairs["work"]).select(WORK_TEXT),
+        "left": candidates.recordings[pairs["recording"]].select(TEXT_COLUMNS),
+        "right": candidates.catalogue.rows(pairs["work"]).select(WORK_TEXT),
     }
     texts = {
         f"{side}_{column.name}": fold(column.cast(pl.String).str.head(MOST_LETTERS))

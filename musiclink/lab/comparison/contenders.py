@@ -53,8 +53,8 @@ def retrained_contenders(model: Model) -> list[Contender]:
             if share not in fitted:
                 started = processor_seconds()
                 # The cascade is calibrated on fold 0, which here has no labels, so the next takes its place.
-                pairs = training_set.survey.pairs.with_columns(fold=pl.col("fold").clip(1) - 1)
-                new = with_new_trees([replace(training_set.survey, pairs=pairs)], model)
+                pairs = training_set.candidates.pairs.with_columns(fold=pl.col("fold").clip(1) - 1)
+                new = with_new_trees([replace(training_set.candidates, pairs=pairs)], model)
                 fitted[share] = new, processor_seconds() - started
             return Trained(matcher(fitted[share][0]), len(training_set.training), fitted[share][1])
 
@@ -70,7 +70,7 @@ def magellan_contenders() -> list[Contender]:
         def train(training_set: TrainingSet, share: float, checkpoint: Path, progress: Progress) -> Trained:
             if share not in fitted:
                 records = (
-                    labelled_records(pairs, training_set.survey)
+                    labelled_records(pairs, training_set.candidates)
                     for pairs in (training_set.training, training_set.validation)
                 )
                 fitted[share] = Magellan.fit(next(records), next(records), progress)

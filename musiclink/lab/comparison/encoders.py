@@ -35,18 +35,18 @@ def encoder_contender(name: str, recipe: EncoderRecipe) -> Contender:
         budget = recipe.most_pairs and max(round(share * recipe.most_pairs), 2)
         pairs = balanced(training_set.training, budget)
         training, validation = (
-            paper_texts(some, training_set.survey, tagger).with_columns(some["label"])
+            paper_texts(some, training_set.candidates, tagger).with_columns(some["label"])
             for some in (pairs, training_set.validation)
         )
         several_epochs = recipe.epochs > 1 and (budget is None or budget > len(pairs))
         fitted = replace(recipe, most_pairs=budget, keep_best=several_epochs)
         classifier = fit_encoder(training, validation, fitted, checkpoint, progress)
 
-        def scorer(pairs: pl.DataFrame, survey: CandidatePairs, progress: Progress) -> np.ndarray:
-            return classifier.log_odds(paper_texts(pairs, survey, tagger), progress)
+        def scorer(pairs: pl.DataFrame, candidates: CandidatePairs, progress: Progress) -> np.ndarray:
+            return classifier.log_odds(paper_texts(pairs, candidates, tagger), progress)
 
         matcher = ScoringMatcher.calibrated_on(
-            training_set.validation, training_set.survey, scorer, BY_TRANSFORMER, progress
+            training_set.validation, training_set.candidates, scorer, BY_TRANSFORMER, progress
         )
         return Trained(matcher, classifier.pairs_seen, classifier.training_seconds)
 

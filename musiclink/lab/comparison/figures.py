@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from musiclink.core.frames import PAIR
 from musiclink.core.schemas import LIST_SEPARATOR
 from musiclink.lab.comparison.curves import fewest_errors
 from musiclink.lab.comparison.rows import Rows
 from musiclink.lab.comparison.trials import Trial
 from musiclink.linking.evaluation import link_figures, share
-from musiclink.matching.candidates import PAIR
 from musiclink.matching.verdicts import probability
 
 DRAWS, DRAWS_PER_BATCH = 1000, 100

@@ -6,6 +6,7 @@ from typing import Any
 import polars as pl
 
 from musiclink.core.folders import FolderFormat
+from musiclink.core.frames import PAIR
 from musiclink.formats import write_table
 from musiclink.lab.comparison.charts import comparison_charts
 from musiclink.lab.comparison.contenders import CASCADE, NEW_TREES
@@ -14,7 +15,7 @@ from musiclink.lab.comparison.run import Comparison
 from musiclink.lab.comparison.trials import ENCODER, MAGELLAN, RULE
 from musiclink.linking.evaluation import share
 from musiclink.linking.provenance import Input
-from musiclink.matching.candidates import PAIR, CandidatePairs
+from musiclink.matching.candidates import CandidatePairs
 from musiclink.matching.reasons import evidence_in_words
 from musiclink.matching.verdicts import probability
 from musiclink.reports.page import write_page

@@ -8,8 +8,8 @@ import polars as pl
 
 from musiclink.core.errors import InputError
 from musiclink.core.schemas import LIST_SEPARATOR, TEXT_COLUMNS
-from musiclink.linking.linker import Linker
-from musiclink.matching.candidates import CandidatePairs
+from musiclink.linking.batches import ComparedRun
+from musiclink.linking.pipeline import Linker
 from musiclink.training.jobs import Job
 
 VALIDATION_FOLD, TEST_FOLD = 0, 1
@@ -19,19 +19,19 @@ VALIDATION_FOLD, TEST_FOLD = 0, 1
 class TrainingSet:
     """What a contender may learn from."""
 
-    survey: CandidatePairs  # only the pairs to train on have a `label`; the others still give the run its context
-    validation: pl.DataFrame  # pairs of that survey, with their `label`
+    candidates: ComparedRun  # only the pairs to train on have a `label`; the others still give the run its context
+    validation: pl.DataFrame  # pairs of that run, with their `label`
 
     @property
     def training(self) -> pl.DataFrame:
-        return self.survey.pairs.drop_nulls("label")
+        return self.candidates.pairs.drop_nulls("label")
 
 
 @dataclass(frozen=True)
 class Rows:
-    train: CandidatePairs
+    train: ComparedRun
     validation: pl.DataFrame
-    test: CandidatePairs
+    test: ComparedRun
     # The test log's lines, shuffled, so that any first few are a fair sample. `recording` is a row of `test`.
     lines: pl.DataFrame
     notes: list[str]
@@ -45,19 +45,21 @@ class Rows:
             train = replace(train, recordings=train.recordings.filter(pl.col("fold") != TEST_FOLD))
         _check_answers(train.recordings.filter(pl.col("fold") != VALIDATION_FOLD), "training")
         _check_answers(test.recordings, "test")
-        taught, tested = (
+        trained_on, tested = (
             job.labelled(linker.normalizer, linker.model.rarity, linker.catalogue) for job in (train, test)
         )
 
         held_out = pl.col("fold") == VALIDATION_FOLD
-        chosen = _shuffled(taught.recordings.with_row_index("recording").filter(held_out))[:validation_rows]
-        validation = taught.pairs.filter(pl.col("recording").is_in(chosen["recording"].implode())).drop_nulls("label")
+        chosen = _shuffled(trained_on.recordings.with_row_index("recording").filter(held_out))[:validation_rows]
+        validation = trained_on.pairs.filter(pl.col("recording").is_in(chosen["recording"].implode())).drop_nulls(
+            "label"
+        )
         _check_both_kinds(validation, "validation")
         _check_both_kinds(tested.pairs, "test")
         texts = tested.recordings.select(TEXT_COLUMNS).with_row_index("recording")
         lines = _shuffled(test.recordings).join(texts, on=TEXT_COLUMNS, nulls_equal=True, maintain_order="left")
         return cls(
-            replace(taught, pairs=taught.pairs.with_columns(label=pl.when(~held_out).then("label"))),
+            replace(trained_on, pairs=trained_on.pairs.with_columns(label=pl.when(~held_out).then("label"))),
             validation,
             tested,
             _with_unlabelled_tolerated(lines, tested),
@@ -84,7 +86,7 @@ def _check_answers(lines: pl.DataFrame, role: str) -> None:
         raise InputError(f"None of the {role} rows has a work in the truth. Label more lines.")
 
 
-def _with_unlabelled_tolerated(lines: pl.DataFrame, test: CandidatePairs) -> pl.DataFrame:
+def _with_unlabelled_tolerated(lines: pl.DataFrame, test: ComparedRun) -> pl.DataFrame:
     """A link to a candidate that nobody judged counts neither way. One to the line's answer does count."""
     unjudged = test.pairs.filter(pl.col("label").is_null())
     ids = unjudged.select("recording", unjudged=test.catalogue.rows(unjudged["work"])["work_id"])

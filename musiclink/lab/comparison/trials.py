@@ -13,7 +13,7 @@ from musiclink.core.folders import FolderFormat
 from musiclink.core.progress import Progress
 from musiclink.core.schemas import RECORDING_COLUMNS, TEXT_COLUMNS
 from musiclink.lab.comparison.rows import Rows, TrainingSet
-from musiclink.linking.linker import Linker
+from musiclink.linking.pipeline import Linker
 from musiclink.matching.matchers import Matcher
 
 TRIAL = FolderFormat("trial", 1)
@@ -48,7 +48,7 @@ class Entry:
 @dataclass(frozen=True)
 class Trial:
     entry: Entry
-    pairs: pl.DataFrame  # `recording` (a row of the test survey), `work`, `log_odds`
+    pairs: pl.DataFrame  # `recording` (a row of the test run), `work`, `log_odds`
     links: pl.DataFrame  # row for row with the test lines that it linked
     training_pairs: int | None
     training_seconds: float | None

@@ -2,10 +2,10 @@
 
 from musiclink.formats import read_table
 from musiclink.linking.evaluation import evaluate
-from tests.lab.baselines.test_magellan import folder, survey
+from tests.lab.baselines.test_magellan import candidates, folder
 from tests.lab.comparison.suite import suite
 
-__all__ = ["folder", "suite", "survey"]
+__all__ = ["candidates", "folder", "suite"]
 
 
 def test_one_command_runs_it(musiclink, on_cluster, suite, folder, tmp_path):

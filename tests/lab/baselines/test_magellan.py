@@ -23,17 +23,18 @@ def survey(suite):
 
 
 @pytest.fixture(scope="module")
-def folder(survey, tmp_path_factory):
+def folder(candidates, tmp_path_factory):
     model, folder = Model.load(), tmp_path_factory.mktemp("magellan") / "model"
     with MODEL.writing(folder, calibration=model.calibration) as draft:
         model.save_cascade(draft)
-        fit_magellan([survey], draft)
+        fit_magellan([candidates], draft)
     return folder
 
 
-def test_the_saved_arrays_score_as_magellans_own_matchers_do(survey, folder):
+def test_the_saved_arrays_score_as_magellans_own_matchers_do(candidates, folder):
     training, held_out = (
-        labelled_records(survey.pairs.filter(rows), survey) for rows in (pl.col("fold") > 0, pl.col("fold") == 0)
+        labelled_records(candidates.pairs.filter(rows), candidates)
+        for rows in (pl.col("fold") > 0, pl.col("fold") == 0)
     )
     own, saved = Magellan.fit(training, held_out).arrays, Magellan.load(folder)
     vectors = saved.vectors(held_out)
@@ -69,8 +70,8 @@ def test_a_model_without_magellan_says_how_to_train_one(musiclink, suite):
     assert "musiclink train --magellan" in result.stderr
 
 
-def test_labels_of_one_kind_are_refused(survey):
-    wrong = labelled_records(survey.pairs.filter(~pl.col("label")), survey)
+def test_labels_of_one_kind_are_refused(candidates):
+    wrong = labelled_records(candidates.pairs.filter(~pl.col("label")), candidates)
     with pytest.raises(InputError, match="right and wrong pairs"):
         Magellan.fit(wrong, wrong)
 

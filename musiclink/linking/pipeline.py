@@ -1,0 +1,96 @@
+"""The flow of a run: normalize, block, match, apply decisions, decide."""
+
+from dataclasses import dataclass
+
+import polars as pl
+
+from musiclink.catalogue import Catalogue
+from musiclink.core.batch_store import BatchStore
+from musiclink.core.errors import InputError
+from musiclink.core.frames import EVIDENCE, NO_PAIRS, PAIR, RECORDING, ROW, conformed
+from musiclink.core.progress import Progress, silent
+from musiclink.formats import UsageLog
+from musiclink.linking.batches import BatchPipeline, ComparedRun
+from musiclink.linking.engines import Engine, on_threads
+from musiclink.linking.matches import Matches, match_columns
+from musiclink.linking.reversals import reversal_verdicts
+from musiclink.linking.stages import Tools
+from musiclink.matching.decision import PRECISION, decide
+from musiclink.matching.identifier_hits import identifier_hits, with_identifier_hits
+from musiclink.matching.matchers import Matcher
+from musiclink.matching.medleys import medley_verdicts, with_parts
+from musiclink.matching.model import Model
+from musiclink.normalize import Normalizer
+from musiclink.store.stored_decisions import RunDecisions, StoredDecisions
+
+
+@dataclass(frozen=True)
+class Linker:
+    catalogue: Catalogue
+    normalizer: Normalizer
+    model: Model
+    matcher: Matcher
+    precision: float = PRECISION
+    sender_ids: str | None = None  # whose numbers the log's `sender_work_id` are
+    decisions: StoredDecisions | None = None
+
+    def __post_init__(self) -> None:
+        if not 0 < self.precision <= 1:
+            raise InputError(f"The precision is a share, such as 0.99; {self.precision} is not.")
+
+    def match(
+        self,
+        fields: pl.DataFrame,
+        progress: Progress = silent,
+        *,
+        engine: Engine = on_threads,
+        batch_store: BatchStore | None = None,
+        keeps_pairs: bool = True,
+    ) -> Matches:
+        """`fields` has RECORDING. Each distinct text is matched once, and sorted first, so no order matters."""
+        recordings = conformed(fields, RECORDING).unique().sort(pl.all())
+        decided = self.decisions.for_recordings(recordings) if self.decisions else RunDecisions.none(recordings)
+        recordings, texts = _numbered(recordings, decided)
+        texts, parts = with_parts(texts, self.normalizer)
+        rejected = decided.rejected_pairs(recordings, parts)
+        hits = identifier_hits(recordings, self.catalogue, self.sender_ids).join(rejected, on=PAIR, how="anti")
+
+        batches = BatchPipeline(texts, self.tools(keeps_pairs), progress, engine, batch_store)
+        batches.compare(hits)
+        context, keys = batches.context(decided.confirmed(recordings))
+        judged = batches.judge(context, rejected)
+
+        progress("Deciding", 0, None)
+        verdicts = recordings.join(medley_verdicts(judged.verdicts, parts), on="recording", how="left")
+        verdicts = with_identifier_hits(verdicts, hits, judged.hit_evidence, self.catalogue).sort("row")
+        verdicts = verdicts.with_columns(has_title=pl.col("recording").is_in(keys.songs["recording"].implode()))
+        verdicts = decided.with_last_word(decide(decided.with_vetoes(verdicts), self.precision))
+        found = recordings.select(*RECORDING, "recording").hstack(match_columns(verdicts, self.catalogue))
+        progress("Deciding", 1, 1)
+        return Matches(found, judged.pairs)
+
+    def candidates(
+        self, texts: pl.DataFrame, identified: pl.DataFrame = NO_PAIRS, progress: Progress = silent
+    ) -> ComparedRun:
+        """The first half of `match`, with no pair screened out. `texts` has EVIDENCE, and keeps its order."""
+        tools = Tools(self.catalogue, self.normalizer, self.model.rarity)
+        return BatchPipeline(texts, tools, progress).compare(identified).whole()
+
+    def for_log(self, log: UsageLog, recordings: Matches) -> pl.DataFrame:
+        """MATCH for each line: its recording's match, unless the line reverses a payment."""
+        matches = recordings.for_lines(log.fields)
+        reversals = reversal_verdicts(log, self.decisions) if self.decisions else None
+        if reversals is None:
+            return matches
+        reversals = match_columns(reversals, self.catalogue).with_columns(reversals["row"])
+        return matches.with_row_index("row").update(reversals, on="row", include_nulls=True).drop("row")
+
+    def tools(self, keeps_pairs: bool = False) -> Tools:
+        return Tools(self.catalogue, self.normalizer, self.model.rarity, self.matcher, keeps_pairs)
+
+
+def _numbered(recordings: pl.DataFrame, decided: RunDecisions) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """Each recording with its `row`, its `decision` and the number of its text; and those texts."""
+    recordings = recordings.with_row_index("row").with_columns(decision=decided.rows)
+    recordings = recordings.with_columns(recording=pl.struct(*EVIDENCE, "decision").rle_id().cast(ROW))
+    return recordings, recordings.filter(pl.col("recording").is_first_distinct()).select(*EVIDENCE)
