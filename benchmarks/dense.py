@@ -68,7 +68,9 @@ def translations(others: pl.DataFrame) -> Job:
 
 def measure(job: Job, embedder: str | None, vectors: Path) -> Iterator[str]:
     catalogue = musiclink.Catalogue.open(job.works)
-    dense = dense_blocker(catalogue, False, embedder, vectors / job.name)
+    dense = dense_blocker(
+        catalogue.rows(), catalogue.blocker, catalogue.normalizer, False, embedder, vectors / job.name
+    )
     recordings = catalogue.normalizer.recordings(read_usage(job.usage).fields)
     for name, blocker in {"bm25": catalogue.blocker, "dense": dense, "hybrid": replace(dense, hybrid=True)}.items():
         pairs = blocker.candidates(recordings, CANDIDATES)

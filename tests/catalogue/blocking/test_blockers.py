@@ -67,7 +67,16 @@ def catalogue_of(kind, request, tmp_path, word_vectors):
             catalogue.save(tmp_path / "index")
             return Catalogue.open(tmp_path / "index")
         if kind in BY_MEANING:
-            return replace(catalogue, blocker=dense_blocker(catalogue, kind == "hybrid", f"Word2Vec={word_vectors}"))
+            return replace(
+                catalogue,
+                blocker=dense_blocker(
+                    catalogue.rows(),
+                    catalogue.blocker,
+                    catalogue.normalizer,
+                    kind == "hybrid",
+                    f"Word2Vec={word_vectors}",
+                ),
+            )
         return catalogue
 
     return build

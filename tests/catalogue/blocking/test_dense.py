@@ -39,6 +39,10 @@ def model(tmp_path):
     return bilingual_model(tmp_path)
 
 
+def blocker_of(catalogue, *settings):
+    return dense_blocker(catalogue.rows(), catalogue.blocker, catalogue.normalizer, *settings)
+
+
 def catalogue_of(text=WORKS):
     return Catalogue.open(pl.read_csv(text.encode()))
 
@@ -64,18 +68,18 @@ def ranked(blocker, title, writers="", top=10):
 def test_a_translated_title_finds_its_work(title, writers, work, hybrid, model):
     catalogue = catalogue_of()
     assert ranked(catalogue.blocker, title, writers) == []
-    assert ranked(dense_blocker(catalogue, hybrid, model), title, writers, top=1) == [work]
+    assert ranked(blocker_of(catalogue, hybrid, model), title, writers, top=1) == [work]
 
 
 def test_hybrid_keeps_what_only_bm25_finds(model):
-    assert ranked(dense_blocker(catalogue_of(), False, model), "Zanzibar Express") == []
-    assert ranked(dense_blocker(catalogue_of(), True, model), "Zanzibar Express") == ["W5"]
+    assert ranked(blocker_of(catalogue_of(), False, model), "Zanzibar Express") == []
+    assert ranked(blocker_of(catalogue_of(), True, model), "Zanzibar Express") == ["W5"]
 
 
 def test_the_bm25_column_holds_bm25(model):
     catalogue, lines = catalogue_of(), cleaned([("Paper Moon", "Ada Quill")])
     lexical = dict(catalogue.blocker.candidates(lines, 10)["work", "bm25"].rows())
-    dense = dict(dense_blocker(catalogue, False, model).candidates(lines, 10)["work", "bm25"].rows())
+    dense = dict(blocker_of(catalogue, False, model).candidates(lines, 10)["work", "bm25"].rows())
     assert len(lexical) == 2 and dense == dict.fromkeys(range(5), 0) | lexical
 
 
@@ -99,7 +103,7 @@ def test_candidates_do_not_depend_on_batches_or_saving(most_exact, tiny_embedder
     words = ["low", "tides", "harbour", "lights", "paper", "moon", "river", "night", "song", "blue"]
     titles = [f"{one} {other} {at}" for at in range(2) for one in words for other in words]
     catalogue = Catalogue.open(pl.DataFrame({"work_id": titles, "title": titles}))
-    fresh, saved = (dense_blocker(catalogue, True, str(tiny_embedder("S-MiniLM")), tmp_path) for _ in range(2))
+    fresh, saved = (blocker_of(catalogue, True, str(tiny_embedder("S-MiniLM")), tmp_path) for _ in range(2))
     assert (tmp_path / "hnsw.faiss").exists() == (most_exact == 0)
 
     lines = [(title, "") for title in titles[::5]]
@@ -113,7 +117,7 @@ def test_candidates_do_not_depend_on_batches_or_saving(most_exact, tiny_embedder
 def test_saved_vectors_follow_the_catalogue_and_the_model(model, tmp_path):
     def opened(works):
         read = [0]
-        blocker = dense_blocker(
+        blocker = blocker_of(
             catalogue_of(works),
             False,
             model,
@@ -132,11 +136,11 @@ def test_saved_vectors_follow_the_catalogue_and_the_model(model, tmp_path):
 
 def test_a_folder_of_other_files_or_damaged_vectors_is_refused(model, tmp_path):
     with pytest.raises(InputError, match=r"holds words\.bin"):
-        dense_blocker(catalogue_of(), False, model, tmp_path)
-    dense_blocker(catalogue_of(), False, model, tmp_path / "vectors")
+        blocker_of(catalogue_of(), False, model, tmp_path)
+    blocker_of(catalogue_of(), False, model, tmp_path / "vectors")
     (tmp_path / "vectors" / "vectors.npy").write_bytes(b"")
     with pytest.raises(InputError, match="damaged"):
-        dense_blocker(catalogue_of(), False, model, tmp_path / "vectors")
+        blocker_of(catalogue_of(), False, model, tmp_path / "vectors")
 
 
 @pytest.fixture
@@ -161,4 +165,4 @@ def test_link_offers_a_translation_but_never_links_it(blocker, link):
 
 
 def test_a_log_without_titles_gets_no_candidates(model):
-    assert ranked(dense_blocker(catalogue_of(), True, model), "", "Ada Quill") == []
+    assert ranked(blocker_of(catalogue_of(), True, model), "", "Ada Quill") == []

@@ -1,0 +1,1 @@
+"""Compares recordings with their candidate works, scores the pairs, and decides."""
