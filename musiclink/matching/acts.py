@@ -91,7 +91,7 @@ def act_features(
 def _of_group(
     per_act: pl.DataFrame, credits: Credits, sure_links: pl.DataFrame, credited_on: pl.DataFrame, in_log: pl.DataFrame
 ) -> tuple[pl.DataFrame, pl.DataFrame, pl.DataFrame]:
-    """For each pair and act: what is known of the act, its ties to the work's people, and its other titles of theirs."""
+    """For each pair and act: what is known of the act, its ties to the work's people, and its titles by them."""
     acts_works = pl.concat([credited_on.select("act", "work"), sure_links.select("act", "work")]).unique()
     # A work's number and a title's hash both name a song, and do not collide.
     in_catalogue = credits.beside(acts_works).select("act", song=pl.col("work").cast(pl.UInt64), person="person")
