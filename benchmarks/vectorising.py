@@ -15,7 +15,7 @@ import polars as pl
 from sentence_transformers import SentenceTransformer
 
 from musiclink.embeddings import load_embedder, model_named, nearest
-from musiclink.embeddings.layers import has_bfloat16
+from musiclink.embeddings.devices import best_device, has_bfloat16
 from musiclink.formats import read_table
 
 KS = (1, 5, 10)
@@ -34,7 +34,7 @@ def main() -> None:
     encoders = {
         "sentence-transformers": SentenceTransformer(model_named(arguments.model).checkpoint),
         "default": load_embedder(arguments.model),
-        f"fast ({'bfloat16' if has_bfloat16() else 'int8'})": load_embedder(arguments.model, fast=True),
+        f"fast ({'bfloat16' if has_bfloat16(best_device()) else 'int8'})": load_embedder(arguments.model, fast=True),
     }
 
     print("| Data | Encoder | Seconds | Speed | Processor seconds | Speed | Mean shift | Recall at 1 | 5 | 10 |")

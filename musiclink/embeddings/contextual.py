@@ -12,15 +12,16 @@ import torch
 from transformers import AutoModel, AutoTokenizer
 
 from musiclink.core.progress import Progress, silent
+from musiclink.embeddings.devices import best_device
 from musiclink.embeddings.layers import speed_up
 from musiclink.embeddings.models import VECTORISING, Embedder
 from musiclink.embeddings.static import GloVe
 
 # The authors cut a text here for the models that are read at their first token.
 FIRST_TOKEN_LENGTH = 100
-DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
+DEVICE = best_device()
 # On a processor, a batch should stay in the cache. A steady batch is smaller, since its unused rows cost time too.
-TOKENS_PER_BATCH, TOKENS_PER_STEADY_BATCH = (16_384, 4096) if DEVICE == "cuda" else (768, 256)
+TOKENS_PER_BATCH, TOKENS_PER_STEADY_BATCH = (16_384, 4096) if DEVICE.type == "cuda" else (768, 256)
 TEXTS_PER_CHUNK = 50_000
 
 
@@ -89,7 +90,7 @@ def sentence_model(folder: Path, fast: bool, steady: bool) -> Embedder:
     from sentence_transformers import SentenceTransformer
 
     _refuse_pickles(folder)
-    model: Any = SentenceTransformer(str(folder), device=DEVICE, model_kwargs={"dtype": torch.float32})
+    model: Any = SentenceTransformer(str(folder), device=DEVICE.type, model_kwargs={"dtype": torch.float32})
     if hasattr(model[0], "emb_layer"):
         return GloVe(model[0])
     if not hasattr(model[0], "auto_model"):

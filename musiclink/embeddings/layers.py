@@ -10,6 +10,8 @@ from functools import partial
 import torch
 from torch import nn
 
+from musiclink.embeddings.devices import has_bfloat16
+
 # What oneDNN lays the weights out for. Any number of rows works.
 USUAL_ROWS = 512
 # Without VNNI, two products are summed in 16 bits, which weights of more than 7 bits would overflow.
@@ -51,23 +53,18 @@ class Int8Linear(nn.Module):
         return torch.addcmul(self.bias, products, largest / LARGEST_INPUT, out=products)
 
 
-def speed_up(network: nn.Module, device: str, fast: bool) -> nn.Module:
+def speed_up(network: nn.Module, device: torch.device, fast: bool) -> nn.Module:
     """Readies the network for inference alone, in place."""
     network.to(device).eval()
-    if device == "cuda":
-        return network.bfloat16() if fast else network
+    if device.type == "cuda":
+        return network.bfloat16() if fast and has_bfloat16(device) else network
     if platform.machine().lower() not in ("x86_64", "amd64") or not torch.backends.mkldnn.is_available():
         return network
     quicker: Callable[[nn.Linear], nn.Module] = partial(PackedLinear, dtype=torch.bfloat16 if fast else torch.float32)
-    if fast and not has_bfloat16():
+    if fast and not has_bfloat16(device):
         quicker = Int8Linear
     for parent in list(network.modules()):
         for name, layer in parent.named_children():
             if type(layer) is nn.Linear:
                 setattr(parent, name, quicker(layer))
     return network
-
-
-def has_bfloat16() -> bool:
-    """The first test leaves out processors on which oneDNN only emulates it; the second heeds ONEDNN_MAX_CPU_ISA."""
-    return torch.cpu._is_avx512_bf16_supported() and torch.ops.mkldnn._is_mkldnn_bf16_supported()

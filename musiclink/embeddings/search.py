@@ -1,4 +1,4 @@
-"""Nearest neighbours by Euclidean distance, through FAISS."""
+"""Nearest neighbours by Euclidean distance: through FAISS, or torch on a GPU."""
 
 import threading
 from dataclasses import dataclass, field
@@ -17,25 +17,28 @@ LINKS, BREADTH_TO_BUILD, BREADTH_TO_SEARCH = 16, 200, 50
 @dataclass(frozen=True)
 class VectorIndex:
     index: Any
-    # FAISS spreads one search over the cores, and an index on a GPU is not safe to share.
+    # One search already fills the cores, or the GPU's memory.
     _one_at_a_time: Any = field(default_factory=threading.Lock)
 
     @classmethod
     def build(cls, vectors: np.ndarray, hnsw: bool = False) -> "VectorIndex":
-        """An exact index goes to the GPUs, if faiss-gpu finds any. FAISS has no HNSW for them."""
-        faiss = _faiss()
+        """An exact index goes to the GPU, if there is one."""
+        with needing("study"):
+            from musiclink.embeddings.devices import best_device
+            from musiclink.embeddings.gpu_search import TorchIndex
+
+        if not hnsw and (device := best_device()).type == "cuda":
+            return cls(TorchIndex(vectors, device))
         if hnsw:
-            index = faiss.IndexHNSWFlat(vectors.shape[1], LINKS)
+            index = _faiss().IndexHNSWFlat(vectors.shape[1], LINKS)
             index.hnsw.efConstruction, index.hnsw.efSearch = BREADTH_TO_BUILD, BREADTH_TO_SEARCH
         else:
-            index = faiss.IndexFlatL2(vectors.shape[1])
-            if faiss.get_num_gpus():
-                index = faiss.index_cpu_to_all_gpus(index)
+            index = _faiss().IndexFlatL2(vectors.shape[1])
         index.add(np.ascontiguousarray(vectors, np.float32))
         return cls(index)
 
     def save(self, file: Path) -> None:
-        """In FAISS's own format. Only for an index that is not on a GPU."""
+        """In FAISS's own format. Only for HNSW."""
         with file.open("wb") as stream:
             _faiss().write_index(self.index, _faiss().PyCallbackIOWriter(stream.write))
 

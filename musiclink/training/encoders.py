@@ -17,8 +17,9 @@ with needing("train"):
     import torch
     import transformers
 
+    from musiclink.embeddings.devices import best_device
     from musiclink.training.checkpoints import Checkpoint
-    from musiclink.training.loop import Batch, best_device, epochs_of, fit, mixed_precision
+    from musiclink.training.loop import Batch, epochs_of, fit, mixed_precision
 
 # The paper's three, by its names for them.
 ENCODERS = {

@@ -15,11 +15,12 @@ from torch.nn.utils.rnn import pad_sequence
 from transformers import AutoModel, AutoTokenizer
 
 from musiclink.core.progress import Progress, silent
+from musiclink.embeddings.devices import best_device
 from musiclink.matching.serialisation import TAGS
 from musiclink.matching.transformer import Transformer, network_inputs
 from musiclink.training.checkpoints import Checkpoint
 from musiclink.training.export import export_network, quantise
-from musiclink.training.loop import Batch, best_device, epochs_of, fit
+from musiclink.training.loop import Batch, epochs_of, fit
 from musiclink.training.network import LONGEST_PAIR, PairNetwork
 
 SPECIAL_TOKENS = ("[PAD]", "[UNK]", "[CLS]", "[SEP]", *TAGS)

@@ -10,6 +10,7 @@ import numpy as np
 import torch
 
 from musiclink.core.progress import Progress, silent
+from musiclink.embeddings.devices import has_bfloat16
 from musiclink.training.checkpoints import Checkpoint, RunState, restore
 
 SECONDS_PER_CHECKPOINT = 300
@@ -37,19 +38,10 @@ class Outcome:
     seconds: float  # of processor time in training steps, with those before a resumption
 
 
-def best_device() -> torch.device:
-    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
-
-
 def mixed_precision(device: torch.device) -> torch.autocast:
-    """bfloat16 where the device has instructions for it. Emulated, it is slower than float32."""
-    if device.type == "cuda":
-        native = torch.cuda.is_bf16_supported(including_emulation=False)
-    else:
-        native = torch.cpu._is_avx512_bf16_supported()
-        for name, capacity in SHAPE_CACHES.items():
-            os.environ.setdefault(name, capacity)
-    return torch.autocast(device.type, torch.bfloat16, enabled=native)
+    for name, capacity in SHAPE_CACHES.items():
+        os.environ.setdefault(name, capacity)
+    return torch.autocast(device.type, torch.bfloat16, enabled=has_bfloat16(device))
 
 
 def epochs_of(lengths: Sequence[int], batch: int, pairs: int, seed: int) -> list[list[Batch]]:

@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from musiclink.embeddings import nearest
+from musiclink.embeddings import VectorIndex, gpu_search, nearest
+from musiclink.embeddings.devices import best_device
 
 VECTORS, QUERIES = np.split(np.random.default_rng(0).normal(size=(1050, 8)), [1000])
 DISTANCES = np.linalg.norm(QUERIES[:, None] - VECTORS, axis=2)
@@ -23,3 +24,12 @@ def test_places_beyond_the_last_vector_are_empty(hnsw):
     rows, distances = nearest(VECTORS[:1], VECTORS[:2], 3, hnsw)
     assert rows.tolist() == [[0, 1, -1]]
     assert distances[0, 0] == 0 and distances[0, 2] == np.inf
+
+
+@pytest.mark.parametrize("count", [0, 3, 1000])
+def test_the_search_for_a_gpu_agrees_with_faiss(count, monkeypatch):
+    monkeypatch.setattr(gpu_search, "DISTANCES_PER_BATCH", 7000)
+    rows, distances = VectorIndex(gpu_search.TorchIndex(VECTORS[:count], best_device())).nearest(QUERIES, 10)
+    expected_rows, expected_distances = nearest(QUERIES, VECTORS[:count], 10)
+    assert np.array_equal(rows, expected_rows)
+    np.testing.assert_allclose(distances, expected_distances, rtol=1e-4)

@@ -15,11 +15,12 @@ from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence, pad_se
 
 from musiclink.core.progress import Progress
 from musiclink.embeddings import WordEmbedder
+from musiclink.embeddings.devices import best_device
 from musiclink.lab.study.datasets import Dataset
 from musiclink.lab.study.plan import Plan
 from musiclink.lab.study.supervised import Classifier, classifier_quality
 from musiclink.training.checkpoints import Checkpoint
-from musiclink.training.loop import best_device, epochs_of, fit
+from musiclink.training.loop import epochs_of, fit
 
 BATCH = 32
 # Word 0 pads. Word 1 opens every value, so that an empty one has something to attend to.
