@@ -1,8 +1,8 @@
 """Finds a model's files, on disk or on the Hugging Face hub, and opens them. No pickle is ever read."""
 
-import hashlib
 from pathlib import Path
 
+from musiclink.core.digests import digest_of
 from musiclink.core.extras import needing
 from musiclink.core.folders import checksum
 from musiclink.embeddings.models import (
@@ -47,7 +47,7 @@ def fingerprint(model: str) -> str:
     found = (
         [files] if files.is_file() else {file for kind in [*HUB_FILES, "*.bin", "*.gz"] for file in files.rglob(kind)}
     )
-    return hashlib.sha256(" ".join(sorted(map(checksum, found))).encode()).hexdigest()
+    return digest_of(" ".join(sorted(map(checksum, found))))
 
 
 def files_of(spec: ModelSpec) -> Path:

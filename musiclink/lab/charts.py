@@ -1,131 +1,175 @@
-"""Small charts as SVG, to stand inside a page or in a file of their own. All text is escaped.
+"""The reports' charts, drawn by matplotlib as SVG that can stand inside a page or in a file of its own.
 
-Each chart is `Markup`, which a template takes as it is. Its lettering has the colour of the text around it.
+They are narrow, so that their text is still readable on a phone.
 """
 
-import math
-from collections.abc import Mapping, Sequence
+import io
+import re
+import textwrap
+import warnings
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import cycle
+from typing import Any
 
-from markupsafe import Markup
+import numpy as np
+from markupsafe import Markup, escape
 
-from musiclink.lab.canvas import HEIGHT, LETTER, WIDTH, Axis, Canvas, element, picture, text
+from musiclink.core.extras import needing
 
-__all__ = ["Axis", "bars", "heat_map", "lines", "scatter"]
+with needing("study"):
+    import matplotlib
+    from matplotlib.artist import Artist
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+    from matplotlib.ticker import NullFormatter
 
 Point = tuple[float, float]
-# The palette of Okabe and Ito (2008), which colour-blind readers can tell apart. Grey stands for its yellow and black.
-COLOURS = ("#0072b2", "#e69f00", "#009e73", "#d55e00", "#56b4e9", "#cc79a7", "#888888")
-DASHES = ("none", "7 3", "2 3")
+Styles = Mapping[str, Mapping[str, Any]]
+# From the palettes for colour-blind readers of Okabe and Ito, and of Paul Tol.
+COLOURS = (
+    *("#0072b2", "#e69f00", "#009e73", "#d55e00", "#56b4e9", "#cc79a7", "#000000", "#999933"),
+    *("#882255", "#44aa99", "#888888", "#aa4499", "#332288", "#117733", "#cc6677", "#ddcc77"),
+)
+MARKERS, DASHES = "os^Dv<>PXph*d", ("-", "--", "-.")
+# Sizes are in points, each of which is a pixel of the SVG.
+POINTS_PER_INCH, PLOT_WIDTH, PLOT_HEIGHT, ROW_HEIGHT, CELL_WIDTH = 72, 310, 220, 22, 36
+LONGEST_NAME_IN_TWO_COLUMNS = 18
+# From 50 on, matplotlib embeds a heat map's key as a picture, which the page's security policy would block.
+SHADES = 20
+SETTINGS: Any = {
+    "font.size": 12,
+    "axes.axisbelow": True,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "grid.color": "#e2e2e2",
+    "legend.frameon": False,
+    "svg.fonttype": "none",  # the reader's fonts have the letters of more scripts than matplotlib's
+    "text.parse_math": False,  # a name may hold dollar signs
+}
 
 
-def lines(title: str, series: Mapping[str, Sequence[Point]], x: Axis, y: Axis, *, dots: bool = False) -> Markup:
-    """A line for each name. Points that an axis cannot show are left out; a line that leaves the axes is cut."""
-    shown = {name: [(a, b) for a, b in points if x.can_show(a) and y.can_show(b)] for name, points in series.items()}
-    canvas = Canvas.around([point for points in shown.values() for point in points], x, y)
-    marks, keys = [], {}
-    for at, (name, points) in enumerate(shown.items()):
-        colour, places = COLOURS[at % len(COLOURS)], [canvas.place(*point) for point in points]
-        pen = {"stroke": colour, "stroke_width": 2, "stroke_dasharray": DASHES[at // len(COLOURS) % len(DASHES)]}
-        path = " ".join(f"{a:.1f},{b:.1f}" for a, b in _thinned(places))
-        marks.append(element("polyline", element("title", name), points=path, fill="none", **pen))
-        marks += [element("circle", cx=a, cy=b, r=3, fill=colour) for a, b in places if dots or len(places) == 1]
-        keys[name] = element("path", d="M0 -4h18", **pen)
-    return _with_legend(title, [*canvas.axes(), canvas.clipped(marks)], keys)
+@dataclass(frozen=True)
+class Axis:
+    """An end that is not given follows the data."""
+
+    label: str
+    low: float | None = None
+    high: float | None = None
+    log: bool = False
+
+    def shown(self, values: Iterable[float | None]) -> np.ndarray:
+        """NaN, which is not drawn, for what the axis has no place for."""
+        numbers = np.array(list(values), float)
+        return np.where(np.isfinite(numbers) & ((numbers > 0) | (not self.log)), numbers, np.nan)
 
 
-def scatter(title: str, points: Mapping[str, Point], x: Axis, y: Axis) -> Markup:
-    """A dot for each name, with the name beside it."""
-    shown = {name: (a, b) for name, (a, b) in points.items() if x.can_show(a) and y.can_show(b)}
-    canvas = Canvas.around(list(shown.values()), x, y)
-    marks: list[Markup] = []
-    # Where a name must not stand: on a dot, or on another name.
-    written = [(a - 4, a + 4, b + 4) for a, b in (canvas.place(*point) for point in shown.values())]
-    for name, point in sorted(shown.items(), key=lambda item: -item[1][1]):
-        a, b = canvas.place(*point)
-        width, line = LETTER * len(name), b + 4
-        start = a + 8 if a + 8 + width < WIDTH else a - 8 - width
-        while any(start < stop and left < start + width and abs(line - other) < 12 for left, stop, other in written):
-            line += 4
-        written.append((start, start + width, line))
-        end, anchor = (a + 8, "start") if start > a else (a - 8, "end")
-        marks += [
-            element("line", x1=a, y1=b, x2=end, y2=line - 4, stroke=COLOURS[0], opacity=0.5),
-            element("circle", element("title", name), cx=a, cy=b, r=4, fill=COLOURS[0]),
-            text(name, end, line, anchor),
-        ]
-    return picture(title, [*canvas.axes(), *marks], max([HEIGHT, *(line + 6 for _, _, line in written)]))
+def styles_for(names: Iterable[str]) -> Styles:
+    """Made once for a report, so that a name has the same colour and marker in all its charts."""
+    looks = zip(dict.fromkeys(names), cycle(COLOURS), cycle(MARKERS), cycle(DASHES))
+    return {name: {"color": colour, "marker": marker, "linestyle": dash} for name, colour, marker, dash in looks}
 
 
-def bars(title: str, groups: Sequence[str], series: Mapping[str, Sequence[float | None]], y: Axis) -> Markup:
-    """Each series has a value, or None, for each group. On a plain scale, bars rise from 0 unless `y` says not."""
-    heights = [(0.0, value) for row in series.values() for value in row if value is not None and y.can_show(value)]
-    floor = [] if y.log or y.low is not None else [(0.0, 0.0)]
-    canvas = Canvas.around([*heights, *floor], Axis("", 0, max(len(groups), 1), ticks=()), y)
-    marks, keys, share = [], {}, 0.8 / max(len(series), 1)
-    for at, (name, values) in enumerate(series.items()):
-        paint = {"fill": COLOURS[at % len(COLOURS)], "opacity": 1 / (1 + at // len(COLOURS))}
-        keys[name] = element("rect", x=6, y=-10, width=11, height=11, **paint)
-        for group, value in enumerate(values):
-            if value is not None and y.can_show(value):
-                start = group + 0.1 + at * share
-                (left, top), (right, bottom) = canvas.place(start, value), canvas.place(start + share, canvas.y.low)
-                hint = element("title", f"{name}, {groups[group]}: {value:.4g}")
-                size = {"width": 0.92 * (right - left), "height": max(bottom - top, 0)}
-                marks.append(element("rect", hint, x=left, y=top, **size, **paint))
-    longest = LETTER * max(map(len, groups), default=0)
-    slanted = longest * len(groups) > 0.85 * WIDTH
-    places = [canvas.place(group + 0.5, canvas.y.low) for group in range(len(groups))]
-    names = [
-        text(name, a, b + 15, "end" if slanted else "middle", turn=-35 * slanted)
-        for name, (a, b) in zip(groups, places, strict=True)
-    ]
-    below = max(0.6 * longest - 20, 0) if slanted else -15
-    return _with_legend(title, [*canvas.axes(), canvas.clipped(marks), *names], keys, HEIGHT + below)
-
-
-def heat_map(
-    title: str, rows: Sequence[str], columns: Sequence[str], values: Sequence[Sequence[float | None]], decimals: int = 2
+@matplotlib.rc_context(SETTINGS)
+def lines(
+    title: str, series: Mapping[str, Sequence[Point]], x: Axis, y: Axis, styles: Styles, *, dots: bool = False
 ) -> Markup:
-    """A cell for each row and column, with its value written in it: the higher, the stronger the colour."""
-    known = [value for row in values for value in row if value is not None and math.isfinite(value)]
-    low, high = min(known, default=0), max(known, default=0)
-    left, longest = (LETTER * max(map(len, names), default=0) for names in (rows, columns))
-    width, height = max((WIDTH - left - 12) / max(len(columns), 1), 36), 22
-    left, slanted = left + 8, longest > width
-    top = 48 + 0.7 * longest * slanted
-    marks = [
-        text(name, left + 8 + (at + 0.5) * width, top - 6, "start" if slanted else "middle", turn=-45 * slanted)
-        for at, name in enumerate(columns)
-    ]
-    for row, (name, cells) in enumerate(zip(rows, values, strict=True)):
-        b = top + row * height
-        marks.append(text(name, left + 2, b + 15, "end"))
-        for column, value in enumerate(cells):
-            a = left + 8 + column * width
-            if value is not None and math.isfinite(value):
-                strength = 0.05 + 0.6 * (value - low) / (high - low or 1)
-                size = {"width": width - 1, "height": height - 1}
-                marks.append(element("rect", x=a, y=b, **size, fill=COLOURS[0], opacity=strength))
-                marks.append(text(f"{value:.{decimals}f}", a + width / 2, b + 15, "middle"))
-    full = left + 12 + width * len(columns) + 0.7 * longest * slanted
-    return picture(title, marks, top + height * len(rows) + 6, full)
+    """A line for each name. A line without `dots` is cut where it leaves the axes."""
+    plot, keys = _plot(PLOT_WIDTH, PLOT_HEIGHT), {}
+    for name, points in series.items():
+        style = {**styles[name]} | ({"clip_on": False} if dots else {"marker": "" if len(points) > 1 else "o"})
+        (keys[name],) = plot.plot(x.shown(a for a, _ in points), y.shown(b for _, b in points), **style)
+    for axis, line, set_scale, set_ends in (
+        (x, plot.xaxis, plot.set_xscale, plot.set_xlim),
+        (y, plot.yaxis, plot.set_yscale, plot.set_ylim),
+    ):
+        line.set_label_text(axis.label)
+        # A logarithmic axis needs a value to start from.
+        if axis.log and np.isfinite(line.get_minpos()):
+            set_scale("log")
+            line.set_minor_formatter(NullFormatter())
+            # Out to whole powers of ten, as only those are labelled.
+            low, high = np.log10([line.get_minpos(), line.get_data_interval()[1]])
+            set_ends(10 ** np.floor(low - 0.02), 10 ** np.ceil(high + 0.02))
+        line.set_major_formatter(lambda value, _: f"{value:z,.10f}".rstrip("0").rstrip("."))
+        set_ends(axis.low, axis.high)
+    plot.grid()
+    return _svg(title, plot, keys)
 
 
-def _thinned(places: list[Point]) -> list[Point]:
-    """Without the steps too small to see, of which a curve may have thousands."""
-    kept = places[:1]
-    for place in places[1:-1]:
-        if math.dist(place, kept[-1]) >= 2:
-            kept.append(place)
-    return kept + places[1:][-1:]
+def scatter(title: str, points: Mapping[str, Point], x: Axis, y: Axis, styles: Styles) -> Markup:
+    """The names stand in a key: beside crowded dots they would be taken for their neighbours'."""
+    as_dots = {name: {**styles[name], "linestyle": "", "markersize": 8, "alpha": 0.8} for name in points}
+    return lines(title, {name: [point] for name, point in points.items()}, x, y, as_dots, dots=True)
 
 
-def _with_legend(title: str, marks: list[Markup], keys: Mapping[str, Markup], top: float = HEIGHT) -> Markup:
-    a, b = 12.0, top + 14
-    for name, key in keys.items():
-        width = 38 + LETTER * len(name)
-        if a > 12 and a + width > WIDTH:
-            a, b = 12, b + 17
-        marks.append(element("g", key + text(name, 23, 0), transform=f"translate({a:.0f} {b:.0f})"))
-        a += width
-    return picture(title, marks, b + 8)
+@matplotlib.rc_context(SETTINGS)
+def bars(title: str, names: Sequence[str], series: Mapping[str, Sequence[float | None]], x: Axis) -> Markup:
+    """For each name, a bar from each series. They are in greys, since colours stand for names."""
+    plot, keys, thickness = _plot(0.62 * PLOT_WIDTH, 1.5 * ROW_HEIGHT * len(names)), {}, 0.8 / len(series)
+    for number, (label, values) in enumerate(series.items()):
+        places, grey = np.arange(len(names)) - 0.4 + number * thickness, str(0.75 - 0.9 * number / len(series))
+        keys[label] = plot.barh(places, x.shown(values), thickness, align="edge", color=grey)[0]
+    plot.set_yticks(range(len(names)), [textwrap.fill(name, 21) for name in names])
+    plot.set(xlabel=x.label, xlim=(x.low, x.high), ylim=(len(names) - 0.5, -0.5))
+    plot.grid(axis="x")
+    return _svg(title, plot, keys)
+
+
+@matplotlib.rc_context(SETTINGS)
+def heat_map(
+    title: str,
+    rows: Sequence[str],
+    columns: Sequence[str],
+    values: Sequence[Sequence[float | None]],
+    scale: Axis,
+    decimals: int = 2,
+) -> Markup:
+    """A cell for each row and column, with its value written in it. The colour is strongest at `scale.high`."""
+    cells = np.array([scale.shown(row) for row in values])
+    width, height = max((CELL_WIDTH + 4 * decimals) * len(columns), 0.6 * PLOT_WIDTH), ROW_HEIGHT * len(rows)
+    plot, (least, most) = _plot(width, height), sorted([scale.low or 0, scale.high or 0])
+    colours = matplotlib.colormaps["Blues" if most == scale.high else "Blues_r"].resampled(SHADES)
+    mesh = plot.pcolormesh(cells, cmap=colours, vmin=least, vmax=most, edgecolors="white", linewidth=0.5)
+    for (row, column), value in np.ndenumerate(cells):
+        if not np.isnan(value):
+            ink = "white" if sum(mesh.cmap(mesh.norm(value))[:3]) < 1.5 else "black"
+            plot.text(column + 0.5, row + 0.5, f"{value:z.{decimals}f}", color=ink, ha="center", va="center")
+    plot.set_xticks(np.arange(len(columns)) + 0.5, columns)
+    plot.set_yticks(np.arange(len(rows)) + 0.5, rows)
+    plot.tick_params(length=0, labeltop=True, labelbottom=False)
+    if max(map(len, columns)) > 4:
+        for label in plot.get_xticklabels():
+            label.set(rotation=45, ha="left", rotation_mode="anchor")
+    plot.set(ylim=(len(rows), 0), frame_on=False)
+    strip = plot.inset_axes((0, -22 / height, 1, 10 / height))
+    plot.figure.colorbar(mesh, cax=strip, orientation="horizontal", label=scale.label)
+    return _svg(title, plot, {})
+
+
+def _plot(width: float, height: float) -> Axes:
+    """The plotting area alone has this size. Saving grows the picture around its lettering."""
+    return Figure((width / POINTS_PER_INCH, height / POINTS_PER_INCH), POINTS_PER_INCH).add_axes((0, 0, 1, 1))
+
+
+def _svg(title: str, plot: Axes, keys: Mapping[str, Artist]) -> Markup:
+    figure = plot.get_figure(root=True)
+    assert figure
+    with warnings.catch_warnings(), matplotlib.rc_context({"svg.hashsalt": title}):
+        warnings.filterwarnings("ignore", "Glyph .* missing from")
+        drawn = figure.get_tightbbox().transformed(figure.dpi_scale_trans + figure.transFigure.inverted())
+        figure.text(drawn.x0, drawn.y1, textwrap.fill(title, 44) + "\n", size=13, weight="bold", linespacing=1.1)
+        if keys:
+            names = [textwrap.fill(name, 44) for name in keys]
+            columns = 2 if max(map(len, names)) <= LONGEST_NAME_IN_TWO_COLUMNS else 1
+            place: Any = {"loc": "upper left", "bbox_to_anchor": (drawn.x0, drawn.y0), "labelspacing": 0.25}
+            figure.legend(list(keys.values()), names, ncols=columns, **place)
+        no_metadata = dict.fromkeys(("Creator", "Date", "Format", "Type"))
+        figure.savefig(file := io.StringIO(), format="svg", bbox_inches="tight", metadata=no_metadata)
+    svg = file.getvalue()
+    width = float(re.findall(r'<svg [^>]*?width="([\d.]+)', svg)[0])
+    opening = f'<svg role="img" aria-label="{escape(title)}" style="--width: {width:.0f}px" '
+    # The groups' ids would repeat from chart to chart in a page. Indents and long decimals only add to the size.
+    unwanted = r'(?<=<g) id="[^"]*"|(?<=\.\d\d)\d+| ?\n'
+    body = re.sub(r" *(<[^>]*>)", lambda tag: re.sub(unwanted, "", tag[1]), svg.partition("<svg ")[2])
+    return Markup(opening + body)

@@ -10,10 +10,14 @@ import jinja2
 from musiclink.core.currencies import decimals_of
 from musiclink.formats import replacing
 
+TEMPLATES = Path(__file__).parent / "templates"
 
-def write_page(template: str, path: str | Path, **content: Any) -> None:
+
+def write_page(template: str | Path, path: str | Path, **content: Any) -> None:
+    """`template` is a name in TEMPLATES, or the whole path of one that builds on those."""
+    template = TEMPLATES / template
     pages = jinja2.Environment(
-        loader=jinja2.PackageLoader("musiclink.reports"),
+        loader=jinja2.FileSystemLoader([template.parent, TEMPLATES]),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
@@ -22,7 +26,7 @@ def write_page(template: str, path: str | Path, **content: Any) -> None:
     )
     pages.filters |= {"money": money, "exact": exact, "thousands": "{:,}".format, "percent": percent}
     with replacing(path) as draft:
-        page = pages.get_template(template).render(version=version("musiclink"), **content)
+        page = pages.get_template(template.name).render(version=version("musiclink"), **content)
         draft.write_text(page, encoding="utf-8", errors="replace")
 
 

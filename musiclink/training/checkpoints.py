@@ -1,6 +1,5 @@
 """A training run's state in one safetensors file, which only the same run may resume from."""
 
-import hashlib
 import json
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -10,6 +9,7 @@ import torch
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import save_file
 
+from musiclink.core.digests import digest_of
 from musiclink.core.errors import InputError
 from musiclink.core.files import check_writable, replacing
 
@@ -33,10 +33,7 @@ class Checkpoint:
     @classmethod
     def of(cls, path: Path, recipe: object, *tables: pl.DataFrame) -> "Checkpoint":
         check_writable(path)
-        digest = hashlib.sha256(repr(recipe).encode())
-        for table in tables:
-            digest.update(table.write_csv().encode())
-        return cls(path, digest.hexdigest())
+        return cls(path, digest_of(repr(recipe), *tables))
 
     def save(self, state: RunState, weights: Tensors, optimizer: torch.optim.Optimizer) -> None:
         groups = {"weights": weights, "best": state.best}

@@ -1,6 +1,5 @@
 """Magellan needs older libraries than musiclink does, so it runs in an environment of its own, made on first use."""
 
-import hashlib
 import json
 import os
 import subprocess
@@ -11,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from musiclink.core.digests import digest_of
 from musiclink.core.errors import InputError
 from musiclink.core.extras import needing
 from musiclink.core.progress import Progress
@@ -38,7 +38,7 @@ def environment(progress: Progress) -> Path:
     """Named after its pins, and renamed into place once whole, so that a broken or rival build does no harm."""
     cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
     home = Path(os.environ.get(HOME_VARIABLE) or cache / "musiclink").absolute()
-    folder = home / f"magellan-{hashlib.sha256((WORKER / 'requirements.txt').read_bytes()).hexdigest()[:12]}"
+    folder = home / f"magellan-{digest_of((WORKER / 'requirements.txt').read_bytes())[:12]}"
     if _python_in(folder).exists():
         return folder
     if folder.exists():

@@ -20,6 +20,7 @@ from musiclink.matching.reasons import evidence_in_words
 from musiclink.matching.verdicts import probability
 from musiclink.reports.page import write_page
 
+TEMPLATE = Path(__file__).parents[1] / "templates" / "comparison.html"
 COMPARISON = FolderFormat("comparison", 1)
 REPORT_FILE, RESULTS_FILE = "report.html", "results.csv"
 WORST = 5
@@ -48,9 +49,9 @@ def write_comparison(
         write_table(pl.concat(tables, how="vertical_relaxed"), draft / RESULTS_FILE)
         for section in charts.values():
             for name, chart in section.items():
-                (draft / f"{name}.svg").write_text(chart + "\n", encoding="utf-8")
+                (draft / f"{name}.svg").write_text(chart, encoding="utf-8")
         write_page(
-            "comparison.html",
+            TEMPLATE,
             draft / REPORT_FILE,
             tables=[table.filter(label_share=1).to_dicts() for table in tables],
             learners=tables[-1].filter(pl.len().over("contender") > 1).sort("contender", "label_share").to_dicts(),

@@ -1,6 +1,5 @@
 """Reads a data set's folder: two tables, one table with duplicates, or two tables with labelled pairs."""
 
-import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from musiclink.core.digests import digest_of
 from musiclink.core.errors import InputError
 from musiclink.formats.options import DEFAULTS
 from musiclink.formats.table import Table, Vocabulary, first_true, place, trimmed
@@ -51,12 +51,9 @@ class Dataset:
 
     @cached_property
     def fingerprint(self) -> str:
-        digest = hashlib.sha256()
-        for records in (self.left, self.right):
-            digest.update((records.ids.to_frame().write_csv() + records.values.write_csv()).encode())
-        for pairs in (self.matches, *self.splits.values()):
-            digest.update(b"|" if pairs is None else pairs.tobytes() + b"|")
-        return digest.hexdigest()
+        tables = (table for records in (self.left, self.right) for table in (records.ids.to_frame(), records.values))
+        pairs = (b"|" if each is None else each.tobytes() + b"|" for each in (self.matches, *self.splits.values()))
+        return digest_of(*tables, *pairs)
 
 
 def read_dataset(folder: Path, columns: Sequence[str] = (), id_column: str = "id") -> Dataset:

@@ -8,7 +8,8 @@ import polars as pl
 from musiclink.core.errors import InputError
 from musiclink.core.progress import Progress, silent
 from musiclink.formats import check_writable, write_table
-from musiclink.lab.study.cache import Cache
+from musiclink.lab.cache import TrialCache
+from musiclink.lab.study import saved_trials
 from musiclink.lab.study.datasets import Dataset, read_dataset
 from musiclink.lab.study.plan import Plan
 from musiclink.lab.study.report import CHARTS, write_report
@@ -41,20 +42,20 @@ def run_study(
     if output.is_file():
         raise InputError(f"{output}: is a file; the study needs a folder.")
     CHARTS.check_replaceable(output / "charts")
-    cache = Cache(output / "cache")
+    cache = TrialCache(output / "cache", "trial")
     for name in (RESULTS, CURVES, PAIRS, REPORT):
         check_writable(output / name, [published_file])
 
     for done, dataset in enumerate(datasets, 1):
         if dataset.matches is not None:
-            cache.save(bm25_trial(dataset, dataset.matches, plan))
+            saved_trials.save(bm25_trial(dataset, dataset.matches, plan), cache)
         progress("BM25", done, len(datasets))
     for model in plan.models:
         model_trials = ModelTrials(model, plan, cache, progress)
         for dataset in datasets:
             model_trials.run(dataset)
 
-    trials = cache.trials(datasets)
+    trials = saved_trials.all_current(datasets, cache)
     results, is_curve = results_table(trials), pl.col("task").str.starts_with(CURVE)
     write_table(results.filter(~is_curve), output / RESULTS)
     write_table(results.filter(is_curve), output / CURVES)

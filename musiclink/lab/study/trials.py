@@ -12,9 +12,10 @@ from musiclink.core.progress import Progress
 from musiclink.embeddings import MODELS, Embedder, ModelSpec, ModelUnavailable, WordEmbedder, load_embedder, nearest
 from musiclink.embeddings.loading import files_of
 from musiclink.embeddings.models import STATIC
+from musiclink.lab.cache import Record, TrialCache, key_of
+from musiclink.lab.study import saved_trials
 from musiclink.lab.study.blocking import KS, blocking_results, scaling_results
 from musiclink.lab.study.bm25 import best_by_bm25
-from musiclink.lab.study.cache import Cache, Vectors, key_of
 from musiclink.lab.study.datasets import Dataset, Records
 from musiclink.lab.study.plan import BM25, Plan
 from musiclink.lab.study.results import SEED, Result, Trial
@@ -35,7 +36,9 @@ def bm25_trial(dataset: Dataset, matches: np.ndarray, plan: Plan) -> Trial:
     # Loading the compiled code is no part of the search.
     best_by_bm25(left[:1], right[:1], 1)
     if dataset.is_dirty:
-        trial.results += scaling_results(len(left), matches, plan, lambda at, k: best_by_bm25(left[at], left[at], k))
+        trial.results += scaling_results(
+            len(left), matches, plan, lambda rows, k: best_by_bm25(left[rows], left[rows], k)
+        )
         return trial
     for side, queries, others in (("left", left, right), ("right", right, left)):
         found, seconds = plan.timed(best_by_bm25, queries, others, KS[-1])
@@ -46,7 +49,7 @@ def bm25_trial(dataset: Dataset, matches: np.ndarray, plan: Plan) -> Trial:
 class ModelTrials:
     """The model is loaded once, and only if the cache lacks something."""
 
-    def __init__(self, model: ModelSpec, plan: Plan, cache: Cache, progress: Progress) -> None:
+    def __init__(self, model: ModelSpec, plan: Plan, cache: TrialCache, progress: Progress) -> None:
         self.model, self.plan, self.cache, self.progress = model, plan, cache, progress
         self.identity = [model.checkpoint, model.pooling, _state_on_disk(model), plan.clock]
         self.unavailable: str | None = None
@@ -58,7 +61,8 @@ class ModelTrials:
         else:
             settings = "fast vectors" if plan.fast else "float32 vectors"
         conditions = f"{self.model.checkpoint}; {settings}; {plan.clock} time"
-        trial = self.cache.resumed(_new_trial(dataset, self.model.name, key_of(self.identity, settings), conditions))
+        new = _new_trial(dataset, self.model.name, key_of(self.identity, settings), conditions)
+        trial = saved_trials.resumed(new, self.cache)
         try:
             if self.unavailable and not trial.results:
                 trial.not_run = self.unavailable
@@ -71,17 +75,17 @@ class ModelTrials:
             if self.model not in MODELS.values():
                 raise
             trial.not_run = self.unavailable = str(error)
-        self.cache.save(trial)
+        saved_trials.save(trial, self.cache)
 
     def _by_vectors(self, dataset: Dataset, trial: Trial) -> None:
         tables = [dataset.left] if dataset.is_dirty else [dataset.left, dataset.right]
         made = [self._vectors(records, dataset) for records in tables]
         trial.results += [
-            Result("vectorising", "start_up_seconds", made[0].start_up_seconds),
-            Result("vectorising", "seconds", sum(each.seconds for each in made)),
+            Result("vectorising", "start_up_seconds", float(made[0]["start_up_seconds"])),
+            Result("vectorising", "seconds", sum(float(each["seconds"]) for each in made)),
         ]
         self.progress(f"{self.model.name} on {dataset.name}: blocking and matching", 0, 1)
-        left, right = made[0].vectors, made[-1].vectors
+        left, right = made[0]["vectors"], made[-1]["vectors"]
         # Loading FAISS is no part of the search.
         nearest(left[:1], right[:1], 1)
         if not dataset.is_dirty:
@@ -123,14 +127,14 @@ class ModelTrials:
         for seed in range(1, self.plan.seeds + 1):
             if any(result.task == f"{SEED}{seed}" for result in trial.results):
                 continue
-            checkpoint = self.cache.checkpoint(trial, seed)
+            checkpoint = self.cache.checkpoint(key_of(trial.data_key, trial.model_key, seed))
             was_interrupted = checkpoint.exists()
             self._load_for_training()
             classifier, train_seconds = self.plan.timed(self._train, dataset, seed, checkpoint)
             figures, test_seconds = self.plan.timed(classifier_quality, classifier, dataset.splits["test"])
             figures |= {"test_seconds": test_seconds} | ({} if was_interrupted else {"train_seconds": train_seconds})
             trial.results += [Result(f"{SEED}{seed}", *figure) for figure in figures.items()]
-            self.cache.save(trial)
+            saved_trials.save(trial, self.cache)
             checkpoint.unlink(missing_ok=True)
 
     def _load_for_training(self) -> WordEmbedder | None:
@@ -150,15 +154,17 @@ class ModelTrials:
             return trained_on_words(dataset, words, self.plan, seed, checkpoint, progress)
         return fine_tuned(dataset, self.model, self.plan, seed, checkpoint, progress)
 
-    def _vectors(self, records: Records, dataset: Dataset) -> Vectors:
-        def make() -> Vectors:
+    def _vectors(self, records: Records, dataset: Dataset) -> Record:
+        """Cached by their texts, so a table that several data sets share is vectorised once."""
+
+        def make() -> Record:
             embedder, start_up_seconds = self._started
             vectors, seconds = self.plan.timed(embedder.encode, records.texts.to_list(), self._progress(dataset.name))
             if not np.isfinite(vectors).all():
                 raise InputError(f"{self.model.name}: gives vectors that are not finite numbers on {dataset.name}.")
-            return Vectors(vectors, seconds, start_up_seconds)
+            return {"vectors": vectors, "seconds": seconds, "start_up_seconds": start_up_seconds}
 
-        return self.cache.vectors(key_of(self.identity, self.plan.fast), records.texts, make)
+        return self.cache.vectors(key_of(key_of(self.identity, self.plan.fast), records.texts.to_list()), make)
 
     @cached_property
     def _started(self) -> tuple[Embedder, float]:

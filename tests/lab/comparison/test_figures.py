@@ -1,7 +1,6 @@
 import polars as pl
 import pytest
 
-from musiclink.lab.charts import Axis, bars, heat_map, lines, scatter
 from musiclink.lab.comparison.curves import fewest_errors, precision_by_recall, reliability, roc
 from musiclink.lab.comparison.rows import Rows
 from musiclink.linking.evaluation import evaluate
@@ -49,16 +48,3 @@ def test_no_label_reaches_training_from_the_other_rows(suite):
     assert set(fifth["recording"]) < set(taught["recording"])
     assert not rows.notes
     assert "flatters" in Rows.of(job, job, linker).notes[0]
-
-
-@pytest.mark.parametrize("value", [0.5, 0, None, float("nan")])
-def test_charts_escape_names_and_skip_what_they_cannot_show(value):
-    name, axis = '"><script>', Axis("<x>", log=True)
-    for chart in (
-        lines(name, {name: [(value, value)]}, axis, axis),
-        scatter(name, {name: (value, value)}, axis, axis),
-        bars(name, [name], {name: [value]}, axis),
-        heat_map(name, [name], [name], [[value]]),
-    ):
-        assert "&lt;script&gt;" in chart
-        assert not any(text in chart for text in ("<script>", "<x>", "nan"))

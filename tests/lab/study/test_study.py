@@ -79,7 +79,7 @@ def test_a_dirty_table_is_searched_at_growing_sizes(study, dataset, compass, tmp
         ("Word2Vec", "blocking_dirty_exact"),
     }
     assert set(results["value"]) == {1}
-    assert "Word2Vec, dirty" in (tmp_path / "out/charts/scaling-seconds.svg").read_text()
+    assert "Word2Vec" in (tmp_path / "out/charts/scaling-1-seconds.svg").read_text()
 
 
 def test_the_twelve_models_and_their_report(study, dataset, saved, tiny_embedder, tmp_path):

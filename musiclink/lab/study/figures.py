@@ -6,10 +6,11 @@ from statistics import fmean
 
 from markupsafe import Markup
 
-from musiclink.lab.charts import Axis, heat_map, scatter
+from musiclink.lab.charts import Axis, Styles, heat_map, scatter
 from musiclink.lab.study.grids import FEWEST_TO_CORRELATE, Grid, correlation
 
 NOTHING = Grid({})
+CORRELATION = Axis("Pearson's correlation", -1, 1)
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,7 @@ class Section:
     charts: dict[str, Markup]  # by the name of its file
 
 
-def figure(value: float | None, decimals: int = 3) -> str:
+def formatted(value: float | None, decimals: int = 3) -> str:
     return "" if value is None else f"{value:,.{decimals}f}"
 
 
@@ -43,12 +44,12 @@ def grid_table(title: str, ours: Grid, published: Grid = NOTHING, decimals: int 
     rows = []
     for model in dict.fromkeys([*ours.models, *published.models]):
         for grid in (ours, published):
-            if any(cells := [figure(value, decimals) for value in grid.row(model, ours.datasets)]):
+            if any(cells := [formatted(value, decimals) for value in grid.row(model, ours.datasets)]):
                 rows.append(Row(model, cells, is_published=grid is published))
     return Table(title, ours.datasets, rows)
 
 
-def comparisons(name: str, measure: str, quality: Grid, seconds: Grid) -> dict[str, Markup]:
+def summary_charts(name: str, measure: str, quality: Grid, seconds: Grid, styles: Styles) -> dict[str, Markup]:
     """The paper's ranking, correlation and trade-off, as far as the models and their shared data sets allow."""
     models, datasets, ranks = quality.models, quality.shared_datasets, quality.ranks()
     if not datasets:
@@ -57,12 +58,12 @@ def comparisons(name: str, measure: str, quality: Grid, seconds: Grid) -> dict[s
     if len(models) > 1:
         best_first = sorted(models, key=lambda model: fmean(ranks.shared_row(model)))
         places = [[*ranks.shared_row(model), fmean(ranks.shared_row(model))] for model in best_first]
-        charts[f"{name}-ranking"] = heat_map(
-            f"Rank by {measure}; 1 is best", best_first, [*datasets, "mean"], places, 1
-        )
+        scale = Axis("Rank; 1 is best", len(models), 1)
+        charts[f"{name}-ranking"] = heat_map(f"Rank by {measure}", best_first, [*datasets, "mean"], places, scale, 1)
     if len(models) > 1 and len(datasets) >= FEWEST_TO_CORRELATE:
         pearson = [[correlation(quality.shared_row(a), quality.shared_row(b)) for b in models] for a in models]
-        charts[f"{name}-correlation"] = heat_map(f"Correlation of {measure} across data sets", models, models, pearson)
+        title = f"Correlation of {measure} across data sets"
+        charts[f"{name}-correlation"] = heat_map(title, models, models, pearson, CORRELATION)
     points = {
         model: (fmean(quality.shared_row(model)), fmean(seconds.cells[model, dataset] for dataset in datasets))
         for model in models
@@ -71,5 +72,5 @@ def comparisons(name: str, measure: str, quality: Grid, seconds: Grid) -> dict[s
     over = ", ".join(datasets) if len(datasets) <= 4 else f"{len(datasets)} data sets"
     if points:
         axes = Axis(f"Mean {measure}", 0, 1), Axis("Mean seconds", log=True)
-        charts[f"{name}-against-time"] = scatter(f"Quality against time: {over}", points, *axes)
+        charts[f"{name}-against-time"] = scatter(f"Quality against time: {over}", points, *axes, styles)
     return charts
