@@ -113,13 +113,13 @@ def compare(
 def _summarise(comparison: "Comparison", report: Path) -> None:
     from musiclink.cli.display import console, printable, table
 
-    standings = comparison.sample
+    scoreboard = comparison.sample
     figures = ("Precision", "Recall", "F1", "Errors")
     rows = (
         (each.name, *(f"{each.figures[f'pair_{name.lower()}'][0]:.4f}" for name in figures[:3]), each.errors)
-        for each in standings.fully_trained()
+        for each in scoreboard.fully_trained()
     )
     screen = console(stderr=True)
     screen.print(table(("Contender", *figures), rows, figures))
-    for line in (*comparison.notes, f"Pair by pair, on {standings.lines:,} test lines: {report}"):
+    for line in (*comparison.notes, f"Pair by pair, on {scoreboard.lines:,} test lines: {report}"):
         screen.print(printable(line), soft_wrap=True)

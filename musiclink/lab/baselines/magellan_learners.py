@@ -28,9 +28,9 @@ def _votes(trees: Arrays, vectors: np.ndarray) -> np.ndarray:
     nodes = np.tile(trees["roots"], len(vectors))
     walking = np.arange(len(nodes))
     while len(walking := walking[trees["children"][nodes[walking], 0] >= 0]):
-        at = nodes[walking]
-        goes_right = vectors[walking // len(trees["roots"]), trees["features"][at]] > trees["thresholds"][at]
-        nodes[walking] = trees["children"][at, goes_right.astype(int)]
+        current = nodes[walking]
+        goes_right = vectors[walking // len(trees["roots"]), trees["features"][current]] > trees["thresholds"][current]
+        nodes[walking] = trees["children"][current, goes_right.astype(int)]
     return trees["votes"][nodes].reshape(len(vectors), -1).mean(1)
 
 

@@ -12,7 +12,7 @@ from musiclink.core.schemas import BY_FEATURES, MAGELLAN_KINDS
 from musiclink.lab.baselines.exact_title import exact_title
 from musiclink.lab.baselines.magellan import Magellan, labelled_records
 from musiclink.lab.baselines.scoring import ScoringMatcher
-from musiclink.lab.comparison.rows import TrainingSet
+from musiclink.lab.comparison.splits import TrainingSet
 from musiclink.lab.comparison.trials import MAGELLAN, READY, RETRAINED, RULE, Contender, Trained, processor_seconds
 from musiclink.matching.matchers import MATCHERS, Matcher
 from musiclink.matching.model import MODEL, Model

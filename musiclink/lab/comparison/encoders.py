@@ -9,7 +9,7 @@ import polars as pl
 from musiclink.core.progress import Progress
 from musiclink.core.schemas import BY_TRANSFORMER
 from musiclink.lab.baselines.scoring import ScoringMatcher
-from musiclink.lab.comparison.rows import TrainingSet
+from musiclink.lab.comparison.splits import TrainingSet
 from musiclink.lab.comparison.trials import ENCODER, Contender, Trained
 from musiclink.matching.candidates import CandidatePairs
 from musiclink.matching.serialisation import Tagger, paper_texts

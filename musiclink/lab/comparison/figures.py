@@ -10,7 +10,7 @@ import polars as pl
 from musiclink.core.frames import PAIR
 from musiclink.core.schemas import LIST_SEPARATOR
 from musiclink.lab.comparison.curves import fewest_errors
-from musiclink.lab.comparison.rows import Rows
+from musiclink.lab.comparison.splits import Splits
 from musiclink.lab.comparison.trials import Trial
 from musiclink.linking.evaluation import link_figures, share
 from musiclink.matching.verdicts import probability
@@ -22,7 +22,9 @@ is_matched = pl.col("log_odds") > 0
 
 
 @dataclass(frozen=True)
-class Standing:
+class Measured:
+    """A trial with its figures."""
+
     trial: Trial
     pairs: pl.DataFrame  # every labelled test pair: `recording`, `work`, `label`, `log_odds`
     # Each figure on the lines as they are, and then on each draw of the bootstrap.
@@ -42,19 +44,21 @@ class Standing:
 
 
 @dataclass(frozen=True)
-class Standings:
+class Scoreboard:
+    """Trials measured on the same test lines."""
+
     lines: int
-    everyone: list[Standing]
+    entries: list[Measured]
 
     @classmethod
-    def of(cls, trials: Sequence[Trial], rows: Rows, lines: pl.DataFrame) -> "Standings":
+    def of(cls, trials: Sequence[Trial], splits: Splits, lines: pl.DataFrame) -> "Scoreboard":
         """`lines` are the first of the test lines, or all."""
         truth = lines.select(work_id="answer", tolerated=pl.col("tolerated").list.join(LIST_SEPARATOR))
         first_lines = lines.with_row_index("line").unique("recording", keep="first").select("recording", "line")
-        candidates = rows.test.pairs.drop_nulls("label").select(*PAIR, "label").join(first_lines, on="recording")
+        candidates = splits.test.pairs.drop_nulls("label").select(*PAIR, "label").join(first_lines, on="recording")
         batches = _draws(lines)
 
-        def standing(trial: Trial) -> Standing:
+        def measured(trial: Trial) -> Measured:
             pairs = candidates.join(trial.pairs, on=PAIR, how="left").sort(PAIR)
             pairs = pairs.with_columns(pl.col("log_odds").fill_null(DROPPED))
             links = truth.hstack(trial.links[: len(lines)])
@@ -63,32 +67,32 @@ class Standings:
                 | {f"link_{name}": values for name, values in link_figures(links, weights).items()}
                 for weights in batches
             ]
-            return Standing(trial, pairs, {name: np.concatenate([part[name] for part in parts]) for name in parts[0]})
+            return Measured(trial, pairs, {name: np.concatenate([part[name] for part in parts]) for name in parts[0]})
 
-        return cls(len(lines), [standing(trial) for trial in trials])
+        return cls(len(lines), [measured(trial) for trial in trials])
 
-    def fully_trained(self, *families: str) -> list[Standing]:
+    def fully_trained(self, *families: str) -> list[Measured]:
         return [
-            each for each in self.everyone if each.trial.entry.share == 1 and (not families or each.family in families)
+            each for each in self.entries if each.trial.entry.share == 1 and (not families or each.family in families)
         ]
 
     def table(self) -> pl.DataFrame:
-        return pl.DataFrame([self._row(each) for each in self.everyone], infer_schema_length=None).fill_nan(None)
+        return pl.DataFrame([self._row(each) for each in self.entries], infer_schema_length=None).fill_nan(None)
 
-    def _row(self, standing: Standing) -> dict[str, Any]:
-        trial = standing.trial
+    def _row(self, measured: Measured) -> dict[str, Any]:
+        trial = measured.trial
         row = {
-            "contender": standing.name,
-            "family": standing.family,
+            "contender": measured.name,
+            "family": measured.family,
             "label_share": float(trial.entry.share),
             "test_lines": self.lines,
-            "test_pairs": len(standing.pairs),
+            "test_pairs": len(measured.pairs),
             "training_pairs": trial.training_pairs,
             "training_seconds": trial.training_seconds and round(trial.training_seconds, 2),
             "linking_ms_per_line": round(1000 * trial.linking_seconds / len(trial.links), 3),
-            "pair_errors_at_best_cut": fewest_errors(standing.pairs),
+            "pair_errors_at_best_cut": fewest_errors(measured.pairs),
         }
-        for name, values in standing.figures.items():
+        for name, values in measured.figures.items():
             row |= zip((name, f"{name}_low", f"{name}_high"), np.round(with_interval(values), 5).tolist(), strict=True)
         return row
 

@@ -10,7 +10,7 @@ from musiclink.core.frames import PAIR
 from musiclink.formats import write_table
 from musiclink.lab.comparison.charts import comparison_charts
 from musiclink.lab.comparison.contenders import CASCADE, NEW_TREES
-from musiclink.lab.comparison.figures import DRAWS, Standing, Standings, is_matched, with_interval
+from musiclink.lab.comparison.figures import DRAWS, Measured, Scoreboard, is_matched, with_interval
 from musiclink.lab.comparison.run import Comparison
 from musiclink.lab.comparison.trials import ENCODER, MAGELLAN, RULE
 from musiclink.linking.evaluation import share
@@ -38,10 +38,10 @@ def write_comparison(
     comparison: Comparison, folder: Path, inputs: list[Input], settings: dict[str, str], *, texts: bool = True
 ) -> None:
     """Without `texts`, nothing that is written holds a title, a name or an id of the rows."""
-    rows, whole, sample = comparison.rows, comparison.whole, comparison.sample
+    splits, whole, sample = comparison.splits, comparison.whole, comparison.sample
     tables = [each.table() for each in ([whole] if sample is whole else [whole, sample])]
     # A note on the labels may name a work.
-    notes = comparison.notes if texts else rows.notes
+    notes = comparison.notes if texts else splits.notes
     charts = comparison_charts(comparison)
     # Each contender on the most lines that it linked.
     widest = {each.name: each for each in (*sample.fully_trained(), *whole.fully_trained())}
@@ -57,10 +57,10 @@ def write_comparison(
             learners=tables[-1].filter(pl.len().over("contender") > 1).sort("contender", "label_share").to_dicts(),
             ratios=_ratios(whole),
             charts=charts,
-            worst={name: _worst(each, rows.test, texts) for name, each in widest.items()},
+            worst={name: _worst(each, splits.test, texts) for name, each in widest.items()},
             published=PUBLISHED,
-            training_rows=rows.training_set().training["recording"].n_unique(),
-            validation_rows=rows.validation["recording"].n_unique(),
+            training_rows=splits.training_set().training["recording"].n_unique(),
+            validation_rows=splits.validation["recording"].n_unique(),
             draws=DRAWS,
             notes=notes,
             inputs=inputs,
@@ -68,9 +68,9 @@ def write_comparison(
         )
 
 
-def _ratios(standings: Standings) -> list[dict[str, Any]]:
+def _ratios(scoreboard: Scoreboard) -> list[dict[str, Any]]:
     """musiclink's errors over those of each family's best, with the interval of that ratio on the same draws."""
-    families = filter(None, map(standings.fully_trained, (MAGELLAN, ENCODER, RULE)))
+    families = filter(None, map(scoreboard.fully_trained, (MAGELLAN, ENCODER, RULE)))
     rivals = [min(family, key=lambda each: each.errors) for family in families]
     return [
         {
@@ -78,15 +78,15 @@ def _ratios(standings: Standings) -> list[dict[str, Any]]:
             "rival": rival,
             "ratio": with_interval(share(*(each.figures["pair_errors"] for each in (ours, rival)))),
         }
-        for ours in standings.fully_trained()
+        for ours in scoreboard.fully_trained()
         for rival in rivals
         if ours.name in (CASCADE, NEW_TREES) and rival.errors
     ]
 
 
-def _worst(standing: Standing, test: CandidatePairs, texts: bool) -> list[dict[str, Any]]:
+def _worst(measured: Measured, test: CandidatePairs, texts: bool) -> list[dict[str, Any]]:
     """The surest false matches, and the surest misses."""
-    errors = standing.pairs.filter(is_matched != pl.col("label"))
+    errors = measured.pairs.filter(is_matched != pl.col("label"))
     errors = errors.filter(pl.col("log_odds").abs().rank("ordinal", descending=True).over("label") <= WORST)
     errors = errors.join(test.pairs.drop("label"), on=PAIR).sort("label", -pl.col("log_odds").abs(), *PAIR)
     found = errors.select("label", chance=probability(pl.col("log_odds")), evidence=evidence_in_words()).to_dicts()

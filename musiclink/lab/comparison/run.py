@@ -8,6 +8,7 @@ from musiclink.core.errors import InputError
 from musiclink.core.progress import Progress, silent
 from musiclink.formats import read_usage
 from musiclink.lab.baselines.magellan_process import environment
+from musiclink.lab.cache import TrialCache
 from musiclink.lab.comparison.contenders import (
     NEW_TREES,
     magellan_contenders,
@@ -16,9 +17,9 @@ from musiclink.lab.comparison.contenders import (
     rule_contender,
 )
 from musiclink.lab.comparison.encoders import encoder_contender
-from musiclink.lab.comparison.figures import Standings
-from musiclink.lab.comparison.rows import Rows
-from musiclink.lab.comparison.trials import Entry, Trial, trial
+from musiclink.lab.comparison.figures import Scoreboard
+from musiclink.lab.comparison.splits import Splits
+from musiclink.lab.comparison.trials import Entry, Trial, run_trial
 from musiclink.linking.settings import Settings, open_linker
 from musiclink.matching.model import Model
 from musiclink.training.encoders import EncoderRecipe
@@ -46,9 +47,9 @@ class Plan:
 
 @dataclass(frozen=True)
 class Comparison:
-    rows: Rows
-    whole: Standings  # those who linked all the test lines
-    sample: Standings  # everyone; the same as `whole` if no sample was asked for
+    splits: Splits
+    whole: Scoreboard  # the entries that linked all the test lines
+    sample: Scoreboard  # every entry; the same as `whole` if no sample was asked for
     notes: list[str]
 
 
@@ -58,10 +59,10 @@ def compare(
     catalogue: str,
     settings: Settings,
     plan: Plan,
-    cache: Path,
+    cache_folder: Path,
     progress: Progress = silent,
 ) -> Comparison:
-    """`settings.model` is the cascade to measure. A finished trial is kept in the `cache` folder, and not run again."""
+    """`settings.model` is the cascade to measure. A finished trial is kept in the cache, and not run again."""
     linker, notes = open_linker(catalogue, settings, progress), []
 
     def job(labels: Labels) -> Job:
@@ -71,27 +72,24 @@ def compare(
         return Job.of(labels.file, read.rows, linker.catalogue.rows(), linker.normalizer)
 
     progress("Comparing candidates", 0, None)
-    rows = Rows.of(job(train), job(test) if test else None, linker, plan.validation_rows)
+    splits = Splits.of(job(train), job(test) if test else None, linker, plan.validation_rows)
     entries = _entries(linker.model, plan)
-    try:
-        cache.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(f"{cache}: cannot be made a folder: {error.strerror}.") from error
+    cache = TrialCache(cache_folder, "contender")
     # Whatever would stop the run is better found now than after hours of fine-tuning.
     for share in (1, *plan.shares):
-        rows.training_set(share)
+        splits.training_set(share)
     if plan.magellan:
         environment(progress)
 
     trials: list[Trial] = []
     for entry in entries:
         progress("Contenders", len(trials), len(entries))
-        trials.append(trial(entry, rows, linker, cache, progress))
+        trials.append(run_trial(entry, splits, linker, cache, progress))
     progress("Contenders", len(entries), len(entries))
-    whole = Standings.of([each for each in trials if len(each.links) == len(rows.lines)], rows, rows.lines)
-    is_sampled = len(rows.lines[: plan.sample]) < len(rows.lines)
-    sample = Standings.of(trials, rows, rows.lines[: plan.sample]) if is_sampled else whole
-    return Comparison(rows, whole, sample, notes + rows.notes)
+    whole = Scoreboard.of([each for each in trials if len(each.links) == len(splits.lines)], splits, splits.lines)
+    is_sampled = len(splits.lines[: plan.sample]) < len(splits.lines)
+    sample = Scoreboard.of(trials, splits, splits.lines[: plan.sample]) if is_sampled else whole
+    return Comparison(splits, whole, sample, notes + splits.notes)
 
 
 def _entries(model: Model, plan: Plan) -> list[Entry]:
@@ -101,7 +99,7 @@ def _entries(model: Model, plan: Plan) -> list[Entry]:
     if repeated := [name for name in names if names.count(name) > 1]:
         raise InputError(f"Two of the encoders would both be called {repeated[0]}.")
     entries = [Entry(each) for each in (*ready_contenders(model), *retrained, rule_contender(), *magellan)]
-    entries += [Entry(each, lines=plan.sample if at else None) for at, each in enumerate(encoders)]
+    entries += [Entry(each, lines=plan.sample if number else None) for number, each in enumerate(encoders)]
     for share in sorted(set(plan.shares) - {1}):
         # The trees learn from the log that they link, so they always get all of it.
         entries += [Entry(each, share) for each in retrained if each.name == NEW_TREES]

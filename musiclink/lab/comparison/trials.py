@@ -1,6 +1,5 @@
 """Trains one contender, links the test lines with it, and keeps the outcome so that a comparison can resume."""
 
-import hashlib
 import os
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -9,15 +8,16 @@ from pathlib import Path
 
 import polars as pl
 
-from musiclink.core.folders import FolderFormat
+from musiclink.core.frames import MATCH, NO_PAIRS
 from musiclink.core.progress import Progress
 from musiclink.core.schemas import RECORDING_COLUMNS, TEXT_COLUMNS
-from musiclink.lab.comparison.rows import Rows, TrainingSet
+from musiclink.lab.cache import Record, TrialCache, key_of
+from musiclink.lab.comparison.splits import Splits, TrainingSet
 from musiclink.linking.pipeline import Linker
 from musiclink.matching.matchers import Matcher
 
-TRIAL = FolderFormat("trial", 1)
-PAIRS_FILE, LINKS_FILE = "pairs.parquet", "links.parquet"
+SCORED_PAIR = pl.Schema({**NO_PAIRS.schema, "log_odds": pl.Float64()})
+LINK = pl.Schema({name: MATCH[name] for name in ("match_status", "match_work_id", "match_score", "match_candidates")})
 # The families of contenders. READY is the given model as it is; the others learn from the training rows.
 READY, RETRAINED, ENCODER, MAGELLAN, RULE = "ready", "retrained", "encoder", "magellan", "rule"
 
@@ -34,7 +34,7 @@ class Contender:
     name: str
     family: str
     recipe: str  # all that its result depends on, besides the rows
-    # From the lessons, the share of the labels that they hold, and a file that it may keep a checkpoint in.
+    # Takes the training set, the share of the labels that it holds, and a file that it may keep a checkpoint in.
     train: Callable[[TrainingSet, float, Path, Progress], Trained]
 
 
@@ -48,8 +48,8 @@ class Entry:
 @dataclass(frozen=True)
 class Trial:
     entry: Entry
-    pairs: pl.DataFrame  # `recording` (a row of the test run), `work`, `log_odds`
-    links: pl.DataFrame  # row for row with the test lines that it linked
+    pairs: pl.DataFrame  # SCORED_PAIR, whose `recording` is a row of the test run
+    links: pl.DataFrame  # LINK, row for row with the test lines that it linked
     training_pairs: int | None
     training_seconds: float | None
     linking_seconds: float
@@ -60,22 +60,27 @@ def processor_seconds() -> float:
     return sum(os.times()[:4])
 
 
-def trial(entry: Entry, rows: Rows, linker: Linker, cache: Path, progress: Progress) -> Trial:
-    """The cache holds numbers and work ids, but none of the rows' text."""
-    contender = entry.contender
-    facts = (version("musiclink"), rows.fingerprint, contender.name, contender.recipe, float(entry.share))
-    key = hashlib.sha256(repr(facts).encode()).hexdigest()[:16]
-    lines = rows.lines[: entry.lines]
-    folder = cache / f"{key}-{len(lines)}"
-    if not folder.exists():
-        trained = contender.train(rows.training_set(entry.share), entry.share, cache / f"{key}.safetensors", progress)
-        _link(lines, trained, linker, folder, progress)
-    saved = TRIAL.open(folder)
-    pairs, links = (pl.read_parquet(folder / name, glob=False) for name in (PAIRS_FILE, LINKS_FILE))
-    return Trial(entry, pairs, links, saved["training_pairs"], saved["training_seconds"], saved["linking_seconds"])
+def run_trial(entry: Entry, splits: Splits, linker: Linker, cache: TrialCache, progress: Progress) -> Trial:
+    """The cache gets numbers and work ids, but none of the lines' text."""
+    contender, lines = entry.contender, splits.lines[: entry.lines]
+    training_key = key_of(
+        version("musiclink"), splits.fingerprint, contender.name, contender.recipe, float(entry.share)
+    )
+    key = key_of(training_key, len(lines))
+
+    def read(saved: Record) -> Trial:
+        return Trial(
+            entry, pl.DataFrame(saved["pairs"], SCORED_PAIR), pl.DataFrame(saved["links"], LINK), *saved["costs"]
+        )
+
+    if trial := cache.load(key, read):
+        return trial
+    trained = contender.train(splits.training_set(entry.share), entry.share, cache.checkpoint(training_key), progress)
+    cache.save(key, record := _linked(lines, trained, linker, progress))
+    return read(record)
 
 
-def _link(lines: pl.DataFrame, trained: Trained, linker: Linker, folder: Path, progress: Progress) -> None:
+def _linked(lines: pl.DataFrame, trained: Trained, linker: Linker, progress: Progress) -> Record:
     # Without identifiers, which would decide the same lines for every contender.
     fields = lines.select(
         name if name in TEXT_COLUMNS else pl.lit(None, pl.String).alias(name) for name in RECORDING_COLUMNS
@@ -88,8 +93,8 @@ def _link(lines: pl.DataFrame, trained: Trained, linker: Linker, folder: Path, p
         lines.select(*TEXT_COLUMNS, "recording").unique(), on=TEXT_COLUMNS, nulls_equal=True
     )
     pairs = matches.pairs.select("work", "log_odds", theirs="recording").join(numbers, on="theirs")
-    links = matches.for_lines(fields).select("match_status", "match_work_id", "match_score", "match_candidates")
-    costs = {"training_pairs": trained.pairs, "training_seconds": trained.seconds, "linking_seconds": seconds}
-    with TRIAL.writing(folder, **costs) as draft:
-        pairs.select("recording", "work", "log_odds").write_parquet(draft / PAIRS_FILE)
-        links.write_parquet(draft / LINKS_FILE)
+    return {
+        "pairs": pairs.select(*SCORED_PAIR).to_dict(as_series=False),
+        "links": matches.for_lines(fields).select(*LINK).to_dict(as_series=False),
+        "costs": [trained.pairs, trained.seconds, seconds],
+    }

@@ -120,7 +120,9 @@ def trained_on_words(
 
     @torch.no_grad()
     def classifier(pairs: np.ndarray) -> np.ndarray:
-        return torch.cat([log_odds(pairs[at : at + BATCH]) for at in range(0, len(pairs), BATCH)]).cpu().numpy()
+        return (
+            torch.cat([log_odds(pairs[start : start + BATCH]) for start in range(0, len(pairs), BATCH)]).cpu().numpy()
+        )
 
     lengths = [sum(len(left[a]) + len(right[b]) for left, right in attributes) for a, b, _ in train]
     fit(

@@ -60,8 +60,8 @@ def distribution_results(left: np.ndarray, right: np.ndarray, matches: np.ndarra
         blocks = np.array_split(pairs, 1 + len(pairs) // PAIRS_PER_BLOCK)
         distances = np.concatenate([np.linalg.norm(left[each[:, 0]] - right[each[:, 1]], axis=1) for each in blocks])
         counts, _ = np.histogram(similarity(distances), BINS, (0, 1))
-        for at in np.flatnonzero(counts).tolist():
-            yield Result(CURVE + "similarity", metric, float(counts[at] / len(pairs)), threshold=at / BINS)
+        for number in np.flatnonzero(counts).tolist():
+            yield Result(CURVE + "similarity", metric, float(counts[number] / len(pairs)), threshold=number / BINS)
 
 
 def pair_quality(pairs: Pairs, matches: np.ndarray) -> dict[str, float]:

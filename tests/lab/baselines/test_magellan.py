@@ -17,7 +17,7 @@ from musiclink.training.jobs import Job
 
 
 @pytest.fixture(scope="module")
-def survey(suite):
+def candidates(suite):
     files = (suite / name for name in ("train_usage.csv", "catalogue.csv", "train_truth.csv"))
     return Job.read("train", *files, Normalizer()).labelled(Normalizer(), Model.load().rarity)
 

@@ -2,7 +2,7 @@ import polars as pl
 import pytest
 
 from musiclink.lab.comparison.curves import fewest_errors, precision_by_recall, reliability, roc
-from musiclink.lab.comparison.rows import Rows
+from musiclink.lab.comparison.splits import Splits
 from musiclink.linking.evaluation import evaluate
 from musiclink.linking.settings import Settings, open_linker
 from musiclink.normalize import Normalizer
@@ -37,14 +37,15 @@ def test_no_label_reaches_training_from_the_other_rows(suite):
     files = (suite / name for name in ("train_usage.csv", "catalogue.csv", "train_truth.csv"))
     job = Job.read("train", *files, Normalizer())
     linker = open_linker(suite / "catalogue.csv", Settings())
-    rows = Rows.of(job, None, linker)
-    taught, fifth = (rows.training_set(share).training for share in (1, 0.2))
+    splits = Splits.of(job, None, linker)
+    training, fifth = (splits.training_set(share).training for share in (1, 0.2))
     parts = [
-        set(rows.train.recordings[pairs["recording"]]["answer"].drop_nulls()) for pairs in (taught, rows.validation)
+        set(splits.train.recordings[pairs["recording"]]["answer"].drop_nulls())
+        for pairs in (training, splits.validation)
     ]
-    parts.append(set(rows.lines["answer"].drop_nulls()))
+    parts.append(set(splits.lines["answer"].drop_nulls()))
     assert all(parts)
     assert sum(map(len, parts)) == len(set().union(*parts))
-    assert set(fifth["recording"]) < set(taught["recording"])
-    assert not rows.notes
-    assert "flatters" in Rows.of(job, job, linker).notes[0]
+    assert set(fifth["recording"]) < set(training["recording"])
+    assert not splits.notes
+    assert "flatters" in Splits.of(job, job, linker).notes[0]

@@ -66,11 +66,11 @@ def vectors(pairs: pd.DataFrame, types: list[str]) -> np.ndarray:
 def fit(pairs: pd.DataFrame) -> Arrays:
     """The five matchers at their default settings, as arrays, with their own scores for the `held_out` pairs."""
     started = time.process_time()
-    taught = ~pairs["held_out"].to_numpy()
-    types = inferred_types(pairs[taught])
+    is_training = ~pairs["held_out"].to_numpy()
+    types = inferred_types(pairs[is_training])
     found = vectors(pairs, types)
     # Missing values get the mean, as by Magellan's impute_table, which does not run on pandas 2.
-    means = pd.DataFrame(found[taught]).mean().fillna(0).to_numpy()
+    means = pd.DataFrame(found[is_training]).mean().fillna(0).to_numpy()
     found = np.where(np.isnan(found), means, found)
     for_features = time.process_time() - started
 
@@ -84,9 +84,9 @@ def fit(pairs: pd.DataFrame) -> Arrays:
     }
     for kind, matcher in matchers.items():
         started = time.process_time()
-        matcher.fit(x=pd.DataFrame(found[taught]), y=pairs["label"][taught].astype(int))
+        matcher.fit(x=pd.DataFrame(found[is_training]), y=pairs["label"][is_training].astype(int))
         seconds = for_features + time.process_time() - started
-        arrays = _exported(kind, matcher.clf, found[~taught]) | {"seconds": seconds}
+        arrays = _exported(kind, matcher.clf, found[~is_training]) | {"seconds": seconds}
         answer |= {f"{kind}.{name}": array for name, array in arrays.items()}
     return answer
 

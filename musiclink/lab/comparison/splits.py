@@ -1,11 +1,11 @@
 """The rows that all contenders share: to train on, to set a threshold on, and to be tested on."""
 
-import hashlib
 from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
 
+from musiclink.core.digests import digest_of
 from musiclink.core.errors import InputError
 from musiclink.core.schemas import LIST_SEPARATOR, TEXT_COLUMNS
 from musiclink.linking.batches import ComparedRun
@@ -28,7 +28,7 @@ class TrainingSet:
 
 
 @dataclass(frozen=True)
-class Rows:
+class Splits:
     train: ComparedRun
     validation: pl.DataFrame
     test: ComparedRun
@@ -38,7 +38,7 @@ class Rows:
     fingerprint: str
 
     @classmethod
-    def of(cls, train: Job, test: Job | None, linker: Linker, validation_rows: int | None = None) -> "Rows":
+    def of(cls, train: Job, test: Job | None, linker: Linker, validation_rows: int | None = None) -> "Splits":
         """Without a `test` job, one fold of `train` is set aside."""
         if test is None:
             test = replace(train, recordings=train.recordings.filter(fold=TEST_FOLD))
@@ -106,8 +106,5 @@ def _leaks(train: pl.DataFrame, test: pl.DataFrame) -> list[str]:
 
 
 def _fingerprint(rules: str, *tables: pl.DataFrame) -> str:
-    digest = hashlib.sha256(rules.encode())
-    for table in tables:
-        flat = table.with_columns(pl.col(pl.List(pl.String)).list.join(LIST_SEPARATOR))
-        digest.update(flat.write_csv().encode())
-    return digest.hexdigest()
+    flattened = pl.col(pl.List(pl.String)).list.join(LIST_SEPARATOR)
+    return digest_of(rules, *(table.with_columns(flattened) for table in tables))
