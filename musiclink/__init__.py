@@ -11,12 +11,24 @@ if TYPE_CHECKING:
     from musiclink.catalogue.index.updates import update_index
     from musiclink.formats import ReadOptions
     from musiclink.linking.evaluation import evaluate
+    from musiclink.live import LiveLinker
 
-__all__ = ["Catalogue", "InputError", "ReadOptions", "evaluate", "link", "link_to_file", "reconcile", "update_index"]
+__all__ = [
+    "Catalogue",
+    "InputError",
+    "LiveLinker",
+    "ReadOptions",
+    "evaluate",
+    "link",
+    "link_to_file",
+    "reconcile",
+    "update_index",
+]
 
 # Imported on first use, so that `musiclink --help` does not wait for Polars and numba.
 _HOMES = {
     "Catalogue": "catalogue",
+    "LiveLinker": "live",
     "ReadOptions": "formats",
     "evaluate": "linking.evaluation",
     "link": "api",

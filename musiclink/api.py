@@ -15,6 +15,7 @@ from musiclink.core.sums import RunningSums
 from musiclink.formats import check_output, check_writable
 from musiclink.formats.long_usage import LongLog
 from musiclink.formats.output import check_room, write_pieces
+from musiclink.formats.typed import is_records
 from musiclink.linking.run import Run, match_log
 from musiclink.linking.settings import Settings
 
@@ -41,21 +42,28 @@ def settings_of(**given: Any) -> Settings:
 def link(usage: Any, catalogue: Any, *, progress: Progress = silent, **settings: Any) -> Any:
     """Links each line of a usage log to a work. Returns the lines, in order, with the `match_` columns added.
 
-    `usage` is a path, a Polars or pandas frame, or a list of them; `catalogue` is a path, a frame, a saved index, a
-    cluster's address or a `Catalogue`. `settings` are those of `Settings`. One frame comes back as it was given,
-    pandas as pandas, less any total rows; all else as a Polars frame of text. Raises `InputError`.
+    `usage` is a path, a Polars or pandas frame, or a list of them, or a list of dicts; `catalogue` is a path, a frame,
+    a list of dicts, a saved index, a cluster's address or a `Catalogue`. `settings` are those of `Settings`. One frame
+    or list of dicts comes back as it was given, less any total rows; all else as a Polars frame of text. Raises
+    `InputError`.
     """
-    is_pandas = type(usage).__module__.partition(".")[0] == "pandas"
     with work_folder() as folder:
         chosen = settings_of(**settings)
         log = LongLog(usage, chosen.usage_options, FolderBatchStore(folder.scratch), progress)
-        run = match_log(log, catalogue, chosen, folder, progress)
-        if not is_pandas and not isinstance(usage, pl.DataFrame):
-            return pl.concat(piece.lines.hstack(matches) for piece, matches in run.pieces())
-        ((piece, matches),) = run.pieces()
+        return as_given(usage, match_log(log, catalogue, chosen, folder, progress))
+
+
+def as_given(usage: Any, run: Run) -> Any:
+    """The run's links, in the form in which its `usage` came."""
+    is_pandas = type(usage).__module__.partition(".")[0] == "pandas"
+    if not (is_pandas or is_records(usage) or isinstance(usage, pl.DataFrame)):
+        return pl.concat(piece.lines.hstack(matches) for piece, matches in run.pieces())
+    ((piece, matches),) = run.pieces()
     rows = (piece.places["line"] - 1).to_numpy()
     if is_pandas:
         return usage.iloc[rows].assign(**{column.name: column.to_numpy() for column in matches})
+    if is_records(usage):
+        return [usage[row] | match for row, match in zip(rows, matches.to_dicts(), strict=True)]
     return usage[rows].drop(MATCH_COLUMNS, strict=False).hstack(matches)
 
 
@@ -70,7 +78,7 @@ def link_to_file(
 ) -> Summary:
     """As `link`, for a log of any length: its lines stream through. Called again after a failure, it resumes."""
     chosen = settings_of(**settings)
-    logs = list(usage) if isinstance(usage, list | tuple) else [usage]
+    logs = list(usage) if isinstance(usage, list | tuple) and not is_records(usage) else [usage]
     inputs = [*logs, catalogue, chosen.aliases, chosen.decisions]
     check_output(output, inputs)
     if report:

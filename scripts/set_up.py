@@ -20,6 +20,8 @@ class Program(NamedTuple):
 
 PROGRAMS = (
     Program(("chromium", "chromium-browser", "google-chrome"), "chromium", "chromium"),  # for the pages
+    Program(("firefox", "firefox-esr"), "firefox-esr", "firefox"),  # for the review page
+    Program(("openrefine", "refine"), "openrefine", "openrefine"),  # as a client of `serve`
     Program(("java",), "default-jre-headless", "openjdk@17"),  # for Spark
     Program(("c++",), "g++", "gcc"),  # to build Magellan
 )

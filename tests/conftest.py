@@ -10,6 +10,8 @@ from musiclink.cli import main
 from musiclink.formats import ReadOptions, read_catalogue
 from musiclink.normalize import Normalizer
 
+pytest_plugins = ["tests.fixtures.society", "tests.fixtures.servers", "tests.fixtures.browsers"]
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)
 settings.load_profile("seeded")
 

@@ -10,6 +10,7 @@ from musiclink.core.errors import InputError
 # In the order of the work. Each is the function of its name, in the module of its name.
 COMMANDS = (
     *("check", "index", "link", "lookup", "review", "decisions", "duplicates", "reconcile"),
+    *("serve", "tokens"),
     *("evaluate", "pairs", "train", "compare", "study"),
 )
 

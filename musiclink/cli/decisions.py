@@ -1,14 +1,15 @@
 """`musiclink decisions`: a store's way to and from spreadsheets, and undo."""
 
 import re
+from decimal import Decimal
 from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from musiclink.cli.review import reviewer_option, votes_option
+from musiclink.cli.review import floor_option
+from musiclink.cli.serve import reviewer_option, votes_option
 from musiclink.cli.settings import catalogue_options, rules_option
-from musiclink.core.schemas import REVIEW, UNMATCHED
 
 if TYPE_CHECKING:
     from musiclink.linking.settings import Settings
@@ -35,35 +36,46 @@ def export(store: str, output: str, rules: str | None) -> None:
     from musiclink.store.database import DecisionStore
 
     check_output(output, [store])
-    with DecisionStore(store, create=False) as opened:
+    with DecisionStore(store, read_only=True) as opened:
         write_table(exported(opened, Normalizer(load_rules(rules))), output)
 
 
 @decisions.command()
 @click.argument("store")
-@click.argument("links")
+@click.argument("links", nargs=-1, required=True)
 @click.argument("catalogue")
 @click.option("-o", "--output", default="queue.xlsx", show_default=True, metavar="FILE", help="xlsx or CSV.")
 @click.option("--unmatched", is_flag=True, help="List the unmatched recordings too.")
+@floor_option
 @catalogue_options
-def queue(store: str, links: str, catalogue: str, output: str, unmatched: bool, settings: "Settings") -> None:
-    """Write the recordings in LINKS that the STORE leaves open, as a sheet to fill in and import."""
+def queue(
+    store: str,
+    links: tuple[str, ...],
+    catalogue: str,
+    output: str,
+    unmatched: bool,
+    floor: Decimal,
+    settings: "Settings",
+) -> None:
+    """Write the recordings in the LINKS that the STORE leaves open, as a sheet to fill in and import."""
     from pathlib import Path
 
     from musiclink.core.errors import InputError
     from musiclink.formats import check_output, read_links, write_table
-    from musiclink.review.exchange import worksheet
     from musiclink.review.queue import Queue
     from musiclink.review.queue_state import QueueState
+    from musiclink.review.worksheet import worksheet
     from musiclink.store.database import DecisionStore
 
-    check_output(output, [store, links, catalogue])
+    check_output(output, [store, *links, catalogue])
     if Path(output).is_file():
-        raise InputError(f"{output}: exists, and may hold answers that were not imported. Name another, or delete it.")
-    log, finder = read_links(links, settings.usage_options), _finder(catalogue, settings)
+        raise InputError(
+            f"{output}: exists, and may hold decisions that were not imported. Name another, or delete it."
+        )
+    log, finder = read_links(list(links), settings.usage_options), _finder(catalogue, settings)
     with DecisionStore(store) as opened:
-        queue_state = QueueState(Queue.of(log, finder.normalizer), opened, finder)
-    sheet = worksheet(queue_state, (REVIEW, UNMATCHED) if unmatched else (REVIEW,))
+        state = QueueState(Queue.of(log, finder.normalizer), opened, finder)
+    sheet = worksheet(state, floor, with_unmatched=unmatched)
     write_table(sheet, output)
     click.echo(f"{len(sheet):,} recording(s) to decide: {output}", err=True)
 
@@ -91,8 +103,8 @@ def import_(store: str, table: str, catalogue: str, settings: "Settings", **term
     counted = (
         (done.repeated, "were there already."),
         (len(done.skipped), "faulty row(s) were left out."),
-        (done.disputed, "recording(s) have answers that disagree, and go to review. --overrule lets the table win."),
-        (done.lapsed, "recording(s) name a work that has changed or left the catalogue, and go to review."),
+        (done.disputed, "recording(s) have decisions that disagree, and go to review. --overrule lets the table win."),
+        (done.stale, "recording(s) name a work that has changed or left the catalogue, and go to review."),
     )
     lines = [*done.notes, *done.skipped[:SHOWN_FAULTS], f"{len(done.numbers):,} decision(s) added to {store}{numbers}."]
     for line in (*lines, *(f"{count:,} {words}" for count, words in counted if count)):

@@ -1,5 +1,6 @@
 """`musiclink lookup`: one recording, with all that was made of it."""
 
+import json
 from typing import TYPE_CHECKING
 
 import click
@@ -17,8 +18,9 @@ if TYPE_CHECKING:
 @click.option("--writers")
 @click.option("--isrc")
 @click.option("--iswc")
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON object, for a program to read.")
 @matching_options
-def lookup(catalogue: str, settings: "Settings", **recording: str | None) -> None:
+def lookup(catalogue: str, as_json: bool, settings: "Settings", **recording: str | None) -> None:
     """Show how one recording's TITLE is cleaned, and how each candidate of the CATALOGUE fares."""
     from musiclink.cli.display import console, printable, progress_bars, table
     from musiclink.linking.explanation import explain
@@ -26,9 +28,12 @@ def lookup(catalogue: str, settings: "Settings", **recording: str | None) -> Non
 
     with progress_bars() as progress:
         explained = explain(recording, open_linker(catalogue, settings, progress))
-    screen, verdict = console(), explained.verdict
+    if as_json:
+        click.echo(json.dumps(explained.as_json(), indent=2))
+        return
+    screen, verdict = console(), explained.line
     screen.print(table(("Read as", ""), explained.readings))
-    rows = explained.candidates.select("probability", "bm25", "work_id", "title", "writers", "evidence").rows()
+    rows = explained.candidates.select("score", "bm25", "work_id", "title", "writers", "evidence").rows()
     headings = ("Chance", "BM25", "Work", "Title", "Writers", "Evidence")
     screen.print(
         table(headings, ((f"{chance:.3f}", f"{bm25:.1f}", *rest) for chance, bm25, *rest in rows), headings[:2])

@@ -1,78 +1,101 @@
 """`musiclink review`: the page on which people decide the doubtful lines."""
 
-import gc
-import getpass
-from contextlib import suppress
-from typing import TYPE_CHECKING
+from collections.abc import Iterable
+from datetime import UTC, datetime
+from decimal import Decimal
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from musiclink.cli.settings import catalogue_options
+from musiclink.cli.serve import address_options, own_token, reviewer_option, votes_option
+from musiclink.cli.settings import model_options
+from musiclink.core.schemas import DEFAULT_STORE
 
 if TYPE_CHECKING:
     from musiclink.linking.settings import Settings
+    from musiclink.review.audit import Precision
+    from musiclink.server.address import Address
 
-reviewer_option = click.option(
-    "--reviewer", default=getpass.getuser, metavar="NAME", help="Who is deciding.  [default: your login name]"
+store_option = click.option(
+    "--decisions", "store", default=DEFAULT_STORE, show_default=True, metavar="FILE", help="The decisions store."
 )
-votes_option = click.option(
-    "--votes", type=click.IntRange(1, 999), default=1, show_default=True, help="How many reviewers must agree."
+floor_option = click.option(
+    "--floor",
+    type=click.FloatRange(0, 1e14),
+    default=0,
+    callback=lambda _context, _option, floor: round(Decimal(str(floor)), 12).normalize(),
+    metavar="AMOUNT",
+    help="Leave out the questions that are worth less: in money or, for a log without any, in plays.",
 )
 
 
 @click.command()
 @click.argument("links", nargs=-1, required=True)
 @click.argument("catalogue")
-@click.option(
-    "--decisions", "path", default="decisions.sqlite", show_default=True, metavar="FILE", help="The decisions store."
-)
+@store_option
 @reviewer_option
 @votes_option
+@floor_option
 @click.option(
     "--sample", type=click.IntRange(0), default=200, show_default=True, help="How many automatic links to draw."
 )
 @click.option("--seed", type=click.IntRange(0), default=0, show_default=True, help="Draws another sample.")
-@click.option("--port", type=click.IntRange(0, 65535), default=0, help="The port on 127.0.0.1.  [default: a free one]")
 @click.option("--open", "opens", is_flag=True, help="Open the page in the default browser.")
-@catalogue_options
+@address_options
+@model_options
 def review(
     links: tuple[str, ...],
     catalogue: str,
-    path: str,
+    store: str,
     reviewer: str,
-    votes: int,
-    sample: int,
-    seed: int,
-    port: int,
+    floor: Decimal,
     opens: bool,
+    address: "Address",
     settings: "Settings",
+    **terms: Any,
 ) -> None:
-    """Review the LINKS that were made to a CATALOGUE, in a web page served to this machine alone."""
-    from dataclasses import replace
-
+    """Review the LINKS that were made to a CATALOGUE, in a web page."""
     from musiclink.cli.display import progress_bars
     from musiclink.formats import read_links
-    from musiclink.linking.settings import open_linker
+    from musiclink.live import LiveLinker
     from musiclink.review.service import ReviewService, Terms
-    from musiclink.server.app import ReviewServer
+    from musiclink.server import review_page
+    from musiclink.server.backend import Backend
+    from musiclink.server.running import rescoring, run
     from musiclink.store.database import DecisionStore
 
+    token = own_token(address, Path(store))
     log = read_links(list(links), settings.usage_options)
-    with DecisionStore(path) as store:
+
+    def announce(url: str) -> None:
+        # A browser keeps what follows "#" to itself, so the token is in no request line and no proxy's log.
+        url += f"/#{token}" if token else "/"
+        click.echo(f"Decisions go to {store} as they are made. Open this address; Ctrl+C stops.", err=True)
+        click.echo(url)
+        if opens:
+            click.launch(url)
+
+    with address.bind() as listener, DecisionStore(store) as opened:
         with progress_bars() as progress:
-            linker = open_linker(catalogue, replace(settings, decisions=path), progress)
+            live = LiveLinker(catalogue, progress=progress, **vars(settings) | {"decisions": store})
             progress("Sorting the queue", 0, None)
-            service = ReviewService(log, linker, store, Terms(reviewer=reviewer, votes=votes, sample=sample, seed=seed))
-        with ReviewServer(service, port) as server:
-            # A full collection over all that start-up loaded would hold a request up for longer than its own work.
-            gc.freeze()
-            click.echo(f"Decisions go to {path} as they are made. Open this address; Ctrl+C stops.", err=True)
-            click.echo(server.url)
-            if opens:
-                click.launch(server.url)
-            with suppress(KeyboardInterrupt):
-                server.serve_forever()
-    measured = service.precision()
+            service = ReviewService(log, live.current(), opened, Terms(linked_at=_written_at(links), **terms))
+        backend = Backend(live, Path(store), token, reviewer, service.terms.votes)
+        with rescoring(service, backend):
+            run(backend, address, listener, announce, review_page.routes(backend, service, floor))
+    _report(service.lists.precision())
+
+
+def _written_at(files: Iterable[str | Path]) -> str:
+    """Of the oldest."""
+    from musiclink.store.decisions import TIME_FORMAT, now
+
+    times = (datetime.fromtimestamp(path.stat().st_mtime, UTC) for path in map(Path, files) if path.exists())
+    return min((time.strftime(TIME_FORMAT) for time in times), default=now())
+
+
+def _report(measured: "Precision") -> None:
     if measured.estimate is not None:
         click.echo(
             f"Sample: {measured.right} of {measured.right + measured.wrong} automatic links were right; precision"

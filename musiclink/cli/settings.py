@@ -36,21 +36,28 @@ _OPTIONS = (
     rules_option,
     click.option("--aliases", metavar="FILE", help="A table of name and alias: other names of one person or act."),
     click.option(
-        "--decisions",
-        metavar="FILE",
-        help=f"A store of people's decisions, which come before the model's.  [default: {DEFAULT_STORE}, if there]",
-    ),
-    click.option("--no-decisions", is_flag=True, help=f"Do not read {DEFAULT_STORE}."),
-    click.option(
         "--sender-ids",
         metavar="ISSUER",
         help='Trust the log\'s work numbers as those of this society, or of the "catalogue" itself.',
     ),
 )
+_STORE_OPTIONS = (
+    click.option(
+        "--decisions",
+        metavar="FILE",
+        help=f"A store of people's decisions, which come before the model's.  [default: {DEFAULT_STORE}, if there]",
+    ),
+    click.option("--no-decisions", is_flag=True, help=f"Do not read {DEFAULT_STORE}."),
+)
 
 
 def matching_options(command: Command) -> Command:
     """Adds the options above and the reading options, and hands the command `settings` in their place."""
+    return _with_settings(command, (*_OPTIONS, *_STORE_OPTIONS))
+
+
+def model_options(command: Command) -> Command:
+    """The same for a command that writes to a store, and so has an option of its own for it."""
     return _with_settings(command, _OPTIONS)
 
 

@@ -19,6 +19,7 @@ from musiclink.formats.pieces import PieceKeeper
 from musiclink.formats.sources import File
 from musiclink.formats.table import NO_TEXT
 from musiclink.formats.tables import ARGUMENT_ORDER, Part, Source, parts_of
+from musiclink.formats.typed import is_records
 from musiclink.formats.usage import UsageLog
 from musiclink.formats.usage_report import Report
 
@@ -104,7 +105,7 @@ class LongLog:
 
 def _report_parts(sources: Source | list[Source], options: ReadOptions) -> list[Part]:
     """One part for each report. A DSR report may take several files, and comes as a table."""
-    given = sources if isinstance(sources, list | tuple) else [sources]
+    given = sources if isinstance(sources, list | tuple) and not is_records(sources) else [sources]
     parts = [part for source in given for part in parts_of(source)]
     if not parts:
         raise InputError("No usage log was given.")

@@ -14,10 +14,10 @@ from musiclink.formats.delimited import read_delimited
 from musiclink.formats.options import DEFAULTS, ReadOptions
 from musiclink.formats.sources import ZIP_SIGNATURE, File, as_utf8, open_files
 from musiclink.formats.table import Table, Vocabulary, check_cell_lengths, filled, place
-from musiclink.formats.typed import parquet_pieces, read_frame, read_json
+from musiclink.formats.typed import is_records, parquet_pieces, read_frame, read_json, read_records
 from musiclink.formats.workbooks import read_workbook
 
-# A path, "-" for standard input, or a Polars or pandas frame.
+# A path, "-" for standard input, a Polars or pandas frame, or a list of dicts.
 Source = Any
 Part = File | Table
 
@@ -41,6 +41,8 @@ def parts_of(source: Source) -> list[Part]:
     """The files that a path stands for, or a frame as a table."""
     if isinstance(source, File | Table):
         return [source]
+    if is_records(source):
+        return [read_records(enumerate(source, 1))]
     return [*open_files(source)] if isinstance(source, str | os.PathLike) else [read_frame(source)]
 
 

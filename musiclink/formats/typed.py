@@ -1,7 +1,7 @@
 """Makes tables of text from sources whose cells have types: data frames, Parquet and JSON."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from decimal import Decimal
 from typing import Any
@@ -51,18 +51,29 @@ def parquet_pieces(file: File, rows: int | None = None) -> Iterator[Table]:
 
 def read_json(file: File) -> Table:
     """JSON Lines, or one array of objects. Numbers keep their digits."""
+    return read_records(_json_records(file), file.name, "JSON")
+
+
+def is_records(source: Any) -> bool:
+    return isinstance(source, list | tuple) and bool(source) and isinstance(source[0], dict)
+
+
+def read_records(records: Iterable[tuple[int, Any]], name: str = "the lines", format: str = "a list") -> Table:
+    """Dicts, each with the number of its line."""
     columns: dict[str, list[Any]] = {}
     lines: list[int] = []
-    for line, record in _json_records(file):
+    for line, record in records:
         if not isinstance(record, dict):
-            raise InputError(f"{file.name}, line {line}: is not a JSON object.")
+            raise InputError(f"{name}, line {line}: is not a JSON object.")
         if not record.keys() <= columns.keys():
             columns |= {key: [None] * len(lines) for key in record if key not in columns}
-            check_width(file.name, len(columns))
+            check_width(name, len(columns))
         for key, values in columns.items():
             values.append(record.get(key))
         lines.append(line)
-    return _from_values(file.name, "JSON", list(columns), list(columns.values()), pl.Series(lines, dtype=pl.UInt32))
+    return _from_values(
+        name, format, list(map(str, columns)), list(columns.values()), pl.Series(lines, dtype=pl.UInt32)
+    )
 
 
 def _json_records(file: File) -> Iterator[tuple[int, Any]]:

@@ -29,6 +29,11 @@ class Run:
         return ((piece, self.linker.for_log(piece, self.matches)) for piece in self.log)
 
 
+def match_with(linker: Linker, log: LongLog, *, keeps_pairs: bool = False) -> Run:
+    """For a linker that is already open, and a log that fits in memory."""
+    return Run(log, linker, linker.match(log.recordings, keeps_pairs=keeps_pairs), log.notes)
+
+
 def match_log(
     log: LongLog, catalogue: Any, settings: Settings, folder: WorkFolder, progress: Progress, session: Any = None
 ) -> Run:

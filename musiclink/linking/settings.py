@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import polars as pl
 
@@ -23,6 +23,7 @@ from musiclink.normalize import Normalizer
 from musiclink.normalize.rules import load_rules
 from musiclink.store.consensus import keyed, settled_aliases
 from musiclink.store.database import DecisionStore
+from musiclink.store.decisions import ALIAS
 from musiclink.store.stored_decisions import StoredDecisions
 from musiclink.store.works import WorkFinder
 
@@ -71,6 +72,26 @@ def open_linker(catalogue: Any, settings: Settings, progress: Progress = silent,
             Path(settings.decisions), keyed(history, normalizer), WorkFinder(catalogue, normalizer)
         )
     return Linker(catalogue, normalizer, model, matcher, settings.precision, settings.sender_ids, decisions)
+
+
+def with_new_decisions(linker: Linker, settings: Settings) -> Linker:
+    """The linker with the store's latest history, of which only the news is read. The same one if there is none."""
+    if settings.decisions is None:
+        return linker
+    known = linker.decisions.history if linker.decisions else None
+    with DecisionStore(settings.decisions, read_only=True) as store:
+        if known is not None and not store.continues(known):
+            known = None
+        revision = 0 if known is None else known["revision"].max() or 0
+        if known is not None and revision == store.last_revision():
+            return linker
+        news = keyed(store.history(cast(int, revision)), linker.normalizer)
+    history = news if known is None else pl.concat([known.join(news, on="number", how="anti"), news]).sort("number")
+    normalizer = linker.normalizer
+    if known is None or ALIAS in news["kind"]:
+        normalizer = Normalizer(normalizer.rules, _aliases(settings.aliases, history))
+    decisions = StoredDecisions(Path(settings.decisions), history, WorkFinder(linker.catalogue, normalizer))
+    return replace(linker, normalizer=normalizer, decisions=decisions)
 
 
 def identity(linker: Linker, settings: Settings) -> str:

@@ -11,6 +11,8 @@ from musiclink.core.schemas import BY_PERSON, LINKED
 
 CONFIDENCE = 0.95
 UNJUDGED, RIGHT, WRONG = range(3)
+# The `source` of a decision that was made while working down the sample.
+SAMPLE_SOURCE = "review page, sample"
 
 
 @dataclass(frozen=True)
@@ -32,13 +34,16 @@ def draw_sample(items: pl.DataFrame, size: int, seed: int) -> np.ndarray:
     return np.random.default_rng(seed).permutation(automatic["item"].to_numpy())[:size]
 
 
-def measure(verdicts: np.ndarray) -> Precision:
-    """From the sample's verdicts, in the order drawn.
+def measure(verdicts: np.ndarray, is_sampled: np.ndarray) -> Precision:
+    """From the sample's verdicts, in the order drawn, and which of them were made while working down it.
 
+    Only the links as far as people have got count: one that was picked out from another list was not picked at random.
     People skip the hard cases, so a skipped link counts as wrong for the interval's low end and right for its high.
     """
-    right, wrong = int((verdicts == RIGHT).sum()), int((verdicts == WRONG).sum())
-    reached = int(np.flatnonzero(verdicts != UNJUDGED).max(initial=-1)) + 1
+    reached = int(np.flatnonzero(is_sampled & (verdicts != UNJUDGED)).max(initial=-1)) + 1
+    while reached < len(verdicts) and verdicts[reached] != UNJUDGED:
+        reached += 1
+    right, wrong = (int((verdicts[:reached] == verdict).sum()) for verdict in (RIGHT, WRONG))
     low, high = wilson_interval(right, reached)[0], wilson_interval(reached - wrong, reached)[1]
     estimate = right / (right + wrong) if reached else None
     return Precision(len(verdicts), right, wrong, reached - right - wrong, estimate, low, high)

@@ -7,7 +7,7 @@ import polars as pl
 
 from musiclink.core.errors import InputError
 from musiclink.core.schemas import RECORDING_COLUMNS
-from musiclink.store.decisions import ACCEPT, ALIAS, KINDS, MERGE, MISSING, NOT_OURS, REJECT, Decision, Work
+from musiclink.store.decisions import ACCEPT, ALIAS, KINDS, MERGE, MISSING, NOT_OURS, REJECT, Decision, Recording, Work
 from musiclink.store.keys import recording_keys
 from musiclink.store.works import WorkFinder
 
@@ -42,7 +42,8 @@ def completed(drafts: Sequence[Draft], finder: WorkFinder, skipped: list[str] | 
                 raise InputError(message)
             skipped.append(message)
             continue
-        decision = draft.decision
+        # A sheet's row names a recording, of which a merge says nothing.
+        decision = replace(draft.decision, recording=Recording()) if draft.decision.kind == MERGE else draft.decision
         named = decision.works or [current.get(work_id) or Work(work_id, None, None) for work_id in draft.work_ids]
         works = tuple(dict.fromkeys([*named, *(work_at[row] for row in on_offer.get(at, ()))]))
         if decision.kind == REJECT:
@@ -63,7 +64,7 @@ def _fault(draft: Draft, key: str | None, current: dict[str, Work]) -> str | Non
         return f'"{kind}" is not a decision. There are: {", ".join(KINDS)}.'
     if kind == ALIAS:
         return None if decision.recording.artist and decision.alias else "an alias needs two names."
-    if kind == MERGE and len(set(draft.work_ids)) < 2:
+    if kind == MERGE and len(set(draft.work_ids or decision.work_ids)) < 2:
         return "a merge needs the id of the work to keep, and then those of its other registrations."
     if key is None and kind != MERGE:
         return UNDECIDABLE[0].lower() + UNDECIDABLE[1:]

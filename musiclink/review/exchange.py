@@ -1,4 +1,4 @@
-"""Decisions as tables: a store's export, a queue to fill in, and the import of those and of past links."""
+"""Decisions as tables: a store's export, and the import of that, of a filled-in worksheet and of past links."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -9,14 +9,15 @@ from typing import Any
 import polars as pl
 
 from musiclink.core.errors import InputError
-from musiclink.core.schemas import LIST_SEPARATOR, OFFERED, RECORDING_COLUMNS, REVIEW
+from musiclink.core.schemas import LIST_SEPARATOR, RECORDING_COLUMNS
 from musiclink.formats import ReadOptions, UsageLog, read_usage
 from musiclink.normalize import Normalizer
 from musiclink.review.drafts import Draft, completed, recordings_of
-from musiclink.review.queue_state import DONE, QueueState
+from musiclink.review.queue import work_ids
+from musiclink.review.worksheet import CANDIDATES, chosen_ids
 from musiclink.store.consensus import OVERRULED, UNDONE, Consensus, consensus_by_key, keyed
 from musiclink.store.database import DecisionStore, decisions_in
-from musiclink.store.decisions import ACCEPT, ALIAS, MISSING, TIME_FORMAT, Decision, Recording, Work, now
+from musiclink.store.decisions import ACCEPT, ALIAS, MERGE, MISSING, TIME_FORMAT, Decision, Recording, Work, now
 from musiclink.store.keys import recording_keys
 from musiclink.store.stored_decisions import stale_reason
 from musiclink.store.works import WorkFinder
@@ -34,8 +35,7 @@ _EXPORTED = (
     "remembered_writers",
     *_DETAILS,
 )
-_ANSWERS = ("decision", "work_id", "alias", "note", "reviewer", "decided_at")
-_CANDIDATES = [f"candidate_{rank + 1}" for rank in range(OFFERED)]
+_FILLED_IN = ("decision", "work_id", "alias", "note", "reviewer", "decided_at")
 _OTHER_WORDS = {"not in the catalogue": MISSING, "missing": MISSING}
 
 
@@ -57,7 +57,7 @@ class Imported:
     repeated: int  # the store had them already
     skipped: list[str]  # a message for each faulty row
     disputed: int  # recordings on which the decisions now disagree
-    lapsed: int  # recordings whose accepted work is not in the catalogue as the table describes it
+    stale: int  # recordings whose accepted work is not in the catalogue as the table describes it
 
 
 def exported(store: DecisionStore, normalizer: Normalizer) -> pl.DataFrame:
@@ -87,34 +87,6 @@ def exported(store: DecisionStore, normalizer: Normalizer) -> pl.DataFrame:
     return pl.DataFrame(rows, schema, orient="row")
 
 
-def worksheet(queue_state: QueueState, statuses: tuple[str, ...] = (REVIEW,)) -> pl.DataFrame:
-    """The open recordings, most valuable first, each with its candidates and blank cells for the answer."""
-    items = queue_state.queue.items.filter(
-        pl.Series(queue_state.states != DONE), pl.col("match_status").is_in(statuses), pl.col("key").is_not_null()
-    )
-    amounts = queue_state.queue.amounts(items["item"])
-    money = [
-        "; ".join(f"{amount.normalize():f} {code}".strip() for code, amount in amounts.get(item, []))
-        for item in items["item"]
-    ]
-    works = queue_state.finder.current(items["candidates"].explode().drop_nulls())
-    described = {key: " / ".join(filter(None, (work.title, work.writers))) for key, work in works.items()}
-    candidates = {}
-    for rank, name in enumerate(_CANDIDATES):
-        work_id = pl.col("candidates").list.get(rank, null_on_oob=True)
-        candidates[name] = work_id
-        candidates[f"{name}_is"] = work_id.replace_strict(described, default=None, return_dtype=pl.String)
-    return items.select(
-        *(pl.lit(None, pl.String).alias(name) for name in ("decision", "work_id", "note")),
-        *RECORDING_COLUMNS[:-1],
-        at_stake=pl.Series(money, dtype=pl.String),
-        lines="lines",
-        why="match_reason",
-        **candidates,
-        after_decision=queue_state.last_number,
-    )
-
-
 def import_table(
     source: str | Path, store: DecisionStore, finder: WorkFinder, terms: ImportTerms, options: ReadOptions
 ) -> Imported:
@@ -128,8 +100,8 @@ def import_table(
     decisions = completed(drafts, finder, skipped if terms.skip_faulty else None)
 
     keys = recording_keys(recordings_of(decisions), finder.normalizer)
-    related = history.filter(pl.col("key").is_in(keys.implode()) | (pl.col("kind") == ALIAS))
-    # Repeating what the store got after the table was made says nothing new, and might revive an overruled answer.
+    related = history.filter(pl.col("key").is_in(keys.implode()) | pl.col("kind").is_in([ALIAS, MERGE]))
+    # Repeating what the store got after the table was made says nothing new, and might revive an overruled decision.
     known = {_identity(one): one.number for one in decisions_in(related.filter(pl.col("undone_at").is_null()))}
     fresh = list({_identity(one): one for one in decisions if known.get(_identity(one), 0) <= one.seen}.values())
     numbers = store.add(fresh)
@@ -137,11 +109,11 @@ def import_table(
     history = pl.concat([related, keyed(store.numbered(numbers), finder.normalizer)])
     consensuses = consensus_by_key(history).values()
     places = finder.locate(work for consensus in consensuses for work in consensus.works(ACCEPT))
-    disputed, lapsed = (
+    disputed, stale = (
         sum(one.is_disputed for one in consensuses),
         sum(bool(stale_reason(one, places)) for one in consensuses),
     )
-    return Imported(log.notes, numbers, len(decisions) - len(fresh), skipped, disputed, lapsed)
+    return Imported(log.notes, numbers, len(decisions) - len(fresh), skipped, disputed, stale)
 
 
 def _drafts(log: UsageLog, terms: ImportTerms, file: str, last_number: int) -> Iterator[Draft]:
@@ -151,7 +123,7 @@ def _drafts(log: UsageLog, terms: ImportTerms, file: str, last_number: int) -> I
     columns["work_id"] = columns[terms.work_column.lower()]
     # Only an export's `state`, `source` and so on are ours: a log has columns of those names too.
     is_export = columns.keys() >= set(_EXPORTED)
-    wanted = _EXPORTED if is_export else (*_ANSWERS, *_CANDIDATES, "after_decision")
+    wanted = _EXPORTED if is_export else (*_FILLED_IN, *CANDIDATES, "candidate", "after_decision")
     table = log.lines.select(
         pl.col(columns[name]).str.strip_chars().replace("", None).alias(name) for name in wanted if name in columns
     )
@@ -162,16 +134,16 @@ def _drafts(log: UsageLog, terms: ImportTerms, file: str, last_number: int) -> I
         log.places.iter_rows(),
         strict=True,
     ):
-        kind = (cells.get("decision") or (ACCEPT if cells["work_id"] else "")).lower().replace("_", " ")
+        place = f"{name}, line {line}: "
+        named = chosen_ids(cells, place) if "after_decision" in cells else work_ids(cells["work_id"])
+        kind = (cells.get("decision") or (ACCEPT if named else "")).lower().replace("_", " ")
         if not kind or cells.get("state") in (OVERRULED, UNDONE):
             continue
-        place = f"{name}, line {line}: "
-        work_ids = [work_id.strip() for work_id in (cells["work_id"] or "").split(LIST_SEPARATOR) if work_id.strip()]
         decision = Decision(
             _OTHER_WORDS.get(kind, kind),
             Recording(*recording)._replace(sender_work_id=cells.get("sender_work_id")),
             cells.get("reviewer") or terms.reviewer,
-            _remembered(work_ids, cells, place),
+            _remembered(named, cells, place),
             cells.get("alias"),
             cells.get("note"),
             max(terms.votes, _number(cells.get("votes"), place)),
@@ -180,25 +152,25 @@ def _drafts(log: UsageLog, terms: ImportTerms, file: str, last_number: int) -> I
             _time(cells["decided_at"], place) if cells.get("decided_at") else today,
         )
         if decision.kind == MISSING and not is_export:
-            if work_ids:
+            if named:
                 raise InputError(f'{place}it says "{MISSING}", but names a work.')
-            work_ids = [cells[name] for name in _CANDIDATES if cells.get(name)]
-        yield Draft(decision, work_ids, place)
+            named = [cells[name] for name in CANDIDATES if cells.get(name)]
+        yield Draft(decision, named, place)
 
 
-def _remembered(work_ids: list[str], cells: dict[str, Any], place: str) -> tuple[Work, ...]:
+def _remembered(named: list[str], cells: dict[str, Any], place: str) -> tuple[Work, ...]:
     """The works as an export describes them, so that one that has changed since is still noticed."""
-    if not work_ids or not cells.get("remembered_title"):
+    if not named or not cells.get("remembered_title"):
         return ()
     titles, writers = (
         [cell.strip() or None for cell in (cells[name] or "").split(NEXT_WORK)]
         for name in ("remembered_title", "remembered_writers")
     )
-    if not len(work_ids) == len(titles) == len(writers):
+    if not len(named) == len(titles) == len(writers):
         raise InputError(
             f"{place}remembered_title and remembered_writers do not describe the works in work_id. Empty them."
         )
-    return tuple(map(Work, work_ids, titles, writers))
+    return tuple(map(Work, named, titles, writers))
 
 
 def _number(cell: str | None, place: str) -> int:
@@ -217,4 +189,5 @@ def _time(cell: str, place: str) -> str:
 
 def _identity(decision: Decision) -> tuple[object, ...]:
     works = frozenset(decision.work_ids if decision.kind == MISSING else decision.works)
-    return decision.kind, decision.recording[:-1], decision.alias, decision.voter, works
+    kept = decision.works[0] if decision.kind == MERGE else None
+    return decision.kind, decision.recording[:-1], decision.alias, decision.voter, works, kept

@@ -1,271 +1,251 @@
-"""What a reviewer can ask and do: a method for each of `server.REQUESTS`, answering in values that JSON holds."""
+"""What a reviewer can ask and do, answered in values that JSON holds."""
 
-from dataclasses import asdict, dataclass
-from decimal import Decimal
+import math
+import secrets
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
 from typing import Any
 
-import numpy as np
 import polars as pl
 
 from musiclink.core.errors import InputError
-from musiclink.core.schemas import LINKED, RECORDING_COLUMNS, REVIEW, TEXT_COLUMNS, UNMATCHED
+from musiclink.core.schemas import RECORDING_COLUMNS
 from musiclink.formats import UsageLog
 from musiclink.linking.pipeline import Linker
-from musiclink.normalize.text import fold
-from musiclink.review.audit import Precision, draw_sample, measure
-from musiclink.review.comparison import Comparer
-from musiclink.review.drafts import UNDECIDABLE, Draft, completed
+from musiclink.review import wording
+from musiclink.review.audit import SAMPLE_SOURCE, draw_sample
+from musiclink.review.cards import PAGE_SOURCE, Cards, Json, rejected_ids, words_of
+from musiclink.review.drafts import Draft, completed
+from musiclink.review.lists import Lists, with_subjects
+from musiclink.review.questions import Selection
 from musiclink.review.queue import Queue
-from musiclink.review.queue_state import DISPUTED, DONE, STATES, Item, QueueState
-from musiclink.store.consensus import Consensus
+from musiclink.review.queue_state import QueueState, offered_ids
+from musiclink.review.rescoring import Rescorer, rescored
+from musiclink.review.search import Found
+from musiclink.store import assignments
+from musiclink.store.assignments import Reviewer
+from musiclink.store.consensus import Consensus, keyed
 from musiclink.store.database import DecisionStore, decisions_in
-from musiclink.store.decisions import ACCEPT, ALIAS, MISSING, REJECT, Decision, Recording, Work, voter_of
-from musiclink.store.stored_decisions import open_question, stale_reason
+from musiclink.store.decisions import ALIAS, MERGE, MISSING, Decision, Recording, now
 from musiclink.store.works import WorkFinder
-
-PAGE_SIZE, SHOWN_SPELLINGS = 50, 8
-SOURCE = "review page"
-Answer = dict[str, Any]
 
 
 @dataclass(frozen=True, kw_only=True)
 class Terms:
-    """docs/review.md explains each, under the option of the same name."""
+    """docs/review.md explains the first three, under the options of the same names."""
 
-    reviewer: str = ""
     votes: int = 1
     sample: int = 200
     seed: int = 0
+    linked_at: str = field(default_factory=now)  # later decisions are not in the links yet
+
+
+@dataclass(frozen=True)
+class Choice:
+    """One kind of decision, on each of some items."""
+
+    kind: str
+    items: Sequence[int]
+    work_ids: Sequence[str] = ()
 
 
 class ReviewService:
-    """Not for several threads at once."""
-
     def __init__(self, links: UsageLog, linker: Linker, store: DecisionStore, terms: Terms) -> None:
-        self.terms, self.store = terms, store
-        self.queue = Queue.of(links, linker.normalizer)
-        self.finder = WorkFinder(linker.catalogue, linker.normalizer)
-        self.queue_state = QueueState(self.queue, store, self.finder)
-        self.comparer = Comparer(linker, self.finder)
-        items = self.queue.items
-        self.sample = draw_sample(items, terms.sample, terms.seed)
-        self._status = {status: (items["match_status"] == status).to_numpy() for status in (LINKED, REVIEW, UNMATCHED)}
-        self._texts = fold(items.select(pl.concat_str(*TEXT_COLUMNS, "isrc", separator=" ", ignore_nulls=True))[:, 0])
-        self._sources = items.select("item", source="sources").explode("source").drop_nulls()
-        self._at_stake = self.queue.money.join(items.filter(match_status=REVIEW), on="item", how="semi")
+        self.terms, self.store, self._lock = terms, store, threading.Lock()
+        # Tells a page that outlived a restart that its items' numbers mean nothing now.
+        self.queue_id = secrets.token_hex(8)
+        queue = Queue.of(links, linker.normalizer)
+        self.state = QueueState(queue, store, WorkFinder(linker.catalogue, linker.normalizer))
+        self.lists = Lists(self.state, draw_sample(queue.items, terms.sample, terms.seed))
+        self._cards, self._rescorer = Cards(self.state, linker), Rescorer(self.state, terms.linked_at)
 
-    def setup(self) -> Answer:
+    def setup(self) -> Json:
+        queue = self.state.queue
         return {
-            "reviewer": self.terms.reviewer,
+            "queue_id": self.queue_id,
             "votes": self.terms.votes,
-            "sources": self._sources["source"].unique().sort().to_list(),
-            "currencies": [code for code in self.queue.money["currency"].unique().sort() if code],
+            "measure": queue.measure,
+            "sources": queue.items["sources"].explode().drop_nulls().unique().sort().to_list(),
+            "currencies": [code for code in queue.money["currency"].unique().sort() if code],
         }
 
-    def items(self, reviewer: str, view: str, text: str, source: str, currency: str, start: int) -> Answer:
-        """A page of a view. The next page has the `start` that this one names, whatever is decided meanwhile."""
-        self.queue_state.catch_up()
-        views = self._views(reviewer)
-        if view not in views:
-            raise InputError(f'There is no view "{view}".')
-        wanted = views[view]
-        for word in fold(pl.Series([text])).item().split():
-            wanted = wanted & self._texts.str.contains(word, literal=True).to_numpy()
-        for table, column, value in ((self._sources, "source", source), (self.queue.money, "currency", currency)):
-            if value:
-                wanted = wanted & self._flags(table.filter(pl.col(column) == value)["item"].to_numpy())
-        order = self.sample if view == "sample" else np.arange(len(wanted))
-        places = np.flatnonzero(wanted[order])
-        later = places[places >= start]
+    def page(self, reviewer: Reviewer, selection: Selection, count: int) -> Json:
+        with self._up_to_date():
+            return self.lists.page(reviewer.voter, selection, count) | self._team(reviewer)
+
+    def open_first(self, reviewer: Reviewer, selection: Selection, wanted: Sequence[str]) -> Json | None:
+        """The card of the first of these questions that is still in the list, and that no colleague has open."""
+        with self._up_to_date():
+            listed = self.lists.questions(reviewer.voter, selection)
+            questions = pl.DataFrame({"question": wanted}, {"question": pl.String}).join(
+                listed, on="question", maintain_order="left"
+            )
+            places = ((subject, self._places(items[0], selection)) for _, items, subject in questions.iter_rows())
+            position = assignments.assign(self.store, reviewer, places)
+            return None if position is None else self._card(reviewer, *questions.row(position))
+
+    def open(self, reviewer: Reviewer, selection: Selection, question: str, is_ahead: bool = False) -> Json | None:
+        """That question's card, whoever has it open. Asking ahead only gets it ready, and assigns nothing."""
+        with self._up_to_date():
+            kind, _, number = question.partition(":")
+            if kind == "item" and number.isdecimal() and len(number) < 10:
+                alone = pl.DataFrame({"question": [question], "items": [self._checked([int(number)])]})
+                questions = with_subjects(alone, self.state)
+            else:
+                questions = self.lists.questions(reviewer.voter, selection).filter(question=question)
+            if questions.is_empty():
+                return None
+            if not is_ahead:
+                assignments.assign(self.store, reviewer, [(questions["subject"].item(), math.inf)])
+            return self._card(reviewer, *questions.row(0))
+
+    def check_in(self, reviewer: Reviewer, subject: str | None, items: Sequence[int], seen: int) -> Json:
+        """Keeps the open card assigned, and tells of what has been decided on its items since it was drawn."""
+        with self._up_to_date():
+            if subject:
+                assignments.keep(self.store, reviewer, subject)
+            consensuses = map(self.state.consensus, self.state.items["key"].gather(self._checked(items)))
+            news = [one for each in consensuses for one in _open_to(reviewer, each) if one.number > seen]
+            names = wording.listed({one.reviewer: None for one in news}) if news else None
+            notice = names and f"Meanwhile {names} decided: {wording.in_a_sentence(news)}."
+            return {"version": self.state.version, "notice": notice} | self._team(reviewer)
+
+    def leave(self, reviewer: Reviewer) -> None:
+        with self._lock:
+            assignments.assign(self.store, reviewer, [])
+
+    def as_candidates(self, reviewer: Reviewer, found: Found, item: int | None) -> Json:
+        with self._up_to_date():
+            key = None if item is None else self.state.items["key"][self._checked([item])[0]]
+            rejected = rejected_ids(self.state.consensus(key), reviewer.voter)
+        works = [work | {"is_rejected": work["work_id"] in rejected} for work in found.works.to_dicts()]
+        facts = {name: getattr(found, name) for name in ("total", "is_identified", "is_similar")}
+        return {"works": works, "words": words_of(works)} | facts
+
+    def decide(self, reviewer: Reviewer, choices: Sequence[Choice], note: str, seen: int, in_sample: bool) -> Json:
+        """All are saved or none. `seen` is the card's: a decision made since it was drawn is not overruled."""
+        with self._up_to_date():
+            details = {"note": note.strip() or None, "seen": min(seen, self.state.last_number)}
+            source = SAMPLE_SOURCE if in_sample else PAGE_SOURCE
+            drafts = []
+            for choice in choices:
+                for item in self.state.items[self._checked(choice.items)].iter_rows(named=True):
+                    recording = Recording(*(item[name] for name in RECORDING_COLUMNS))
+                    decision = self._decision(reviewer, choice.kind, recording, source=source, **details)
+                    work_ids = self._offered(item["key"]) if choice.kind == MISSING else choice.work_ids
+                    drafts.append(Draft(decision, work_ids))
+            return self._save(reviewer, completed(drafts, self.state.finder))
+
+    def alias(self, reviewer: Reviewer, name: str, alias: str) -> Json:
+        decision = self._decision(reviewer, ALIAS, Recording(artist=name.strip()), alias=alias.strip())
+        with self._up_to_date():
+            return self._save(reviewer, completed([Draft(decision)], self.state.finder))
+
+    def merge(self, reviewer: Reviewer, work_ids: Sequence[str]) -> Json:
+        """The first work is kept."""
+        with self._up_to_date():
+            draft = Draft(self._decision(reviewer, MERGE, Recording()), work_ids)
+            return self._save(reviewer, completed([draft], self.state.finder))
+
+    def agree(self, reviewer: Reviewer, number: int) -> Json:
+        """Votes for a colleague's alias or merge."""
+        with self._up_to_date():
+            theirs = [one for one in decisions_in(self.store.numbered([number])) if one.kind in (ALIAS, MERGE)]
+            if not theirs:
+                raise InputError(f"Decision {number} is no alias or merge.")
+            ours = self._decision(reviewer, theirs[0].kind, theirs[0].recording)
+            return self._save(reviewer, [replace(ours, works=theirs[0].works, alias=theirs[0].alias)])
+
+    def undo(self, reviewer: Reviewer, numbers: Sequence[int]) -> Json:
+        with self._up_to_date():
+            undone = undo_own(self.store, numbers, reviewer)
+        return {"message": f"Undone: {wording.in_a_sentence(undone)}." if undone else "That was undone already."}
+
+    def rescore(self, current_linker: Callable[[], Linker]) -> bool:
+        """Rescores a batch of what decisions bear on, while requests are answered. False once nothing is due."""
+        with self._up_to_date():
+            batch = self._rescorer.next_batch()
+        linker = current_linker()
+        matches = None if batch.is_empty() else rescored(batch, linker)
+        with self._lock:
+            if linker.catalogue is not self.state.finder.catalogue:
+                self.state.follow(WorkFinder(linker.catalogue, linker.normalizer))
+                self._cards = Cards(self.state, linker)
+            if matches is not None:
+                self.state.rescore(matches)
+        return matches is not None
+
+    @contextmanager
+    def _up_to_date(self) -> Iterator[None]:
+        with self._lock:
+            self.state.catch_up()
+            yield
+
+    def _card(self, reviewer: Reviewer, question: str, items: list[int], subject: str) -> Json:
+        return {"question": question, "subject": subject} | self._cards.card(reviewer.voter, items)
+
+    def _team(self, reviewer: Reviewer) -> Json:
+        latest = self.state.latest_settled(other_than=reviewer.voter)
         return {
-            "items": self._summaries(reviewer, self.queue.items[order[later[:PAGE_SIZE]]]),
-            "total": len(places),
-            "next": int(later[PAGE_SIZE]) if len(later) > PAGE_SIZE else None,
-            "progress": self._progress(reviewer),
+            "colleagues": assignments.colleagues(self.store, reviewer),
+            "latest": f"{latest[0].reviewer}: {wording.in_a_sentence(latest)}." if latest else None,
         }
 
-    def card(self, reviewer: str, item: int) -> Answer:
-        self.queue_state.catch_up()
-        row = self._item(item)
-        consensus = self.queue_state.consensus(row["key"])
-        # Votes are cast blind, so that the first does not lead the others.
-        is_blind = (
-            consensus.votes > 1
-            and not consensus.final
-            and item not in self.queue_state.awaiting_others[voter_of(reviewer)]
-        )
-        history = [
-            one
-            for one in self.queue_state.history(row["key"])
-            if not is_blind or one.voter == voter_of(reviewer) or one in consensus.settled
-        ]
-        hidden = self.finder.locate(self._rejected(reviewer, consensus)).values()
-        covered = self.queue.items.filter(pl.col("key") == row["key"]) if row["key"] else self.queue.items[item]
-        spellings = self.queue.spellings.join(covered.select("item", "match_status", "works"), on="item")
-        return self._summaries(reviewer, self.queue.items[item])[0] | {
-            "recording": {name: row[name] for name in RECORDING_COLUMNS},
-            **{name: row[name] for name in ("works", "sources", "match_score", "match_method", "match_reason")},
-            "notice": self._notice(row, consensus),
-            "can_be_decided": row["key"] is not None,
-            "spellings": spellings.sort("lines", "item", descending=[True, False]).head(SHOWN_SPELLINGS).to_dicts(),
-            "spelling_count": len(spellings),
-            "candidates": self.comparer.candidates(
-                _cells(row), self._offered(row, consensus), [place.row for place in hidden if not place.trouble]
-            ),
-            "accepted": _accepted(consensus),
-            "history": [_in_history(one, consensus, reviewer) for one in history],
-            "seen": self.queue_state.last_number,
-        }
+    def _places(self, item: int, selection: Selection) -> float:
+        """How many reviewers a question still needs."""
+        if selection.view in ("done", "waiting"):
+            return math.inf
+        consensus = self.state.consensus(self.state.items["key"][item])
+        return max(1, max(self.terms.votes, consensus.votes) - len({one.voter for one in consensus.unsettled}))
 
-    def search(self, reviewer: str, item: int, title: str, name: str) -> Answer:
-        row = self._item(item)
-        rejected = {work.work_id for work in self._rejected(reviewer, self.queue_state.consensus(row["key"]))}
-        found = self.comparer.search(_cells(row), title.strip(), name.strip())
-        return {"candidates": [one | {"rejected": one["work"]["work_id"] in rejected} for one in found]}
+    def _checked(self, items: Sequence[int]) -> pl.Series:
+        if unknown := [item for item in items if not 0 <= item < len(self.state.items)]:
+            raise InputError(f"There is no item {unknown[0]}.")
+        return pl.Series(list(dict.fromkeys(items)), dtype=pl.UInt32)
 
-    def decide(self, reviewer: str, item: int, kind: str, work_ids: list[str], note: str, seen: int) -> Answer:
-        """`seen` is the card's: a decision made since the card was drawn is not overruled."""
-        row = self._item(item)
-        works = self._passed_over(row) if kind == MISSING else ()
-        seen = min(seen, self.queue_state.last_number)
-        details = self._details(
-            reviewer, Recording(**_cells(row)), kind, works=works, note=note.strip() or None, seen=seen
-        )
-        numbers = self.store.add(completed([Draft(details, work_ids)], self.finder))
-        return self._outcome(reviewer, item) | {"numbers": list(numbers)}
+    def _offered(self, key: str | None) -> list[str]:
+        """All that was offered for a recording under any of its spellings, by the run or since."""
+        rows = self.state.rows_with(key)
+        both = (items[rows] for items in (self.state.queue.items, self.state.items))
+        return list({work_id: None for items in both for item in items.to_dicts() for work_id in offered_ids(item)})
 
-    def alias(self, reviewer: str, name: str, alias: str) -> Answer:
-        details = self._details(reviewer, Recording(artist=name.strip()), ALIAS, alias=alias.strip())
-        return {"numbers": list(self.store.add(completed([Draft(details)], self.finder)))}
-
-    def undo(self, reviewer: str, item: int, numbers: list[int]) -> Answer:
-        self._item(item)
-        if any(one.voter != voter_of(reviewer) for one in decisions_in(self.store.numbered(numbers))):
-            raise InputError("Only your own decisions can be undone here. A new decision overrules another's.")
-        self.store.undo(numbers, reviewer)
-        return self._outcome(reviewer, item)
-
-    def warm_up(self) -> None:
-        """Loads the compiled code and the catalogue's ids, so that the first request does not wait for them."""
-        if len(self.queue.items):
-            self.card("", 0)
-            self.search("", 0, "Symphony 1", "")
-
-    def precision(self) -> Precision:
-        return measure(self.queue_state.verdicts[self.sample])
-
-    def _details(self, reviewer: str, recording: Recording, kind: str, **details: Any) -> Decision:
-        if not reviewer.strip():
+    def _decision(self, reviewer: Reviewer, kind: str, recording: Recording, **details: Any) -> Decision:
+        if not reviewer.name:
             raise InputError("Enter your name first: each decision says who made it.")
-        return Decision(kind, recording, reviewer.strip(), votes=self.terms.votes, source=SOURCE, **details)
+        details.setdefault("source", PAGE_SOURCE)
+        return Decision(kind, recording, reviewer.name, votes=self.terms.votes, **details)
 
-    def _item(self, item: int) -> Item:
-        if not 0 <= item < len(self.queue.items):
-            raise InputError(f"There is no item {item}.")
-        return self.queue.items.row(item, named=True)
-
-    def _offered(self, item: Item, consensus: Consensus) -> list[int]:
-        return list(self.finder.rows_of([*_accepted(consensus), *item["works"], *item["candidates"]]).values())
-
-    def _passed_over(self, item: Item) -> tuple[Work, ...]:
-        """All that the catalogue has for this recording, and that the run offered under any of its spellings."""
-        compared = self.comparer.pairs(item, self._offered(item, self.queue_state.consensus(item["key"])))
-        same = self.queue.items.filter(pl.col("key").eq_missing(item["key"]))
-        work_ids = same.select(pl.concat_list("works", "candidates").explode().drop_nulls()).to_series()
-        current = self.finder.current(work_ids)
-        offered = (current.get(work_id) or Work(work_id, None, None) for work_id in work_ids)
-        return tuple(dict.fromkeys([*offered, *self.finder.works_at(compared["work"])]))
-
-    def _outcome(self, reviewer: str, item: int) -> Answer:
-        self.queue_state.catch_up()
-        return {"state": self._state(reviewer, item), "progress": self._progress(reviewer)}
-
-    def _views(self, reviewer: str) -> dict[str, np.ndarray]:
-        done = self.queue_state.states == DONE
-        waiting = self._flags(list(self.queue_state.awaiting_others[voter_of(reviewer)]))
-        to_do = ~done & ~waiting
+    def _save(self, reviewer: Reviewer, decisions: Sequence[Decision]) -> Json:
+        if not decisions:
+            raise InputError("Nothing is ticked, so nothing was decided.")
+        numbers = self.store.add(decisions)
+        self.state.catch_up()
+        keys = keyed(self.store.numbered(numbers), self.state.finder.normalizer)["key"]
+        open_ones = [each for each in map(self.state.consensus, keys.unique(maintain_order=True)) if each.unsettled]
+        sequel = wording.after_a_vote(open_ones, reviewer.voter)
         return {
-            REVIEW: self._status[REVIEW] & to_do,
-            UNMATCHED: self._status[UNMATCHED] & to_do,
-            "sample": self._flags(self.sample) & to_do,
-            LINKED: self._status[LINKED] & to_do,
-            "disputed": self.queue_state.states == DISPUTED,
-            "waiting": waiting,
-            "done": done,
+            "numbers": list(numbers),
+            "is_disputed": any(each.is_disputed for each in open_ones),
+            "message": f"Saved: {wording.in_a_sentence(decisions)}.{sequel}",
         }
 
-    def _flags(self, items: Any) -> np.ndarray:
-        flags = np.zeros(len(self.queue.items), bool)
-        flags[items] = True
-        return flags
 
-    def _progress(self, reviewer: str) -> Answer:
-        done = self.queue_state.states == DONE
-        money = (
-            self._at_stake.with_columns(done=done[self._at_stake["item"].to_numpy()])
-            .group_by("currency")
-            .agg(cleared=(pl.col("stake") * pl.col("done").cast(pl.Int8)).sum(), total=pl.sum("stake"))
-            .sort("total", "currency", descending=[True, False])
-        )
-        return {
-            "counts": {view: int(flags.sum()) for view, flags in self._views(reviewer).items()},
-            "cleared": int((done & self._status[REVIEW]).sum()),
-            "of": int(self._status[REVIEW].sum()),
-            "money": [
-                {"currency": code, "cleared": _figure(part), "of": _figure(whole), "percent": int(100 * part / whole)}
-                for code, part, whole in money.iter_rows()
-            ],
-            "precision": asdict(self.precision()),
-        }
-
-    def _summaries(self, reviewer: str, items: pl.DataFrame) -> list[Answer]:
-        amounts = self.queue.amounts(items["item"])
-        return [
-            row
-            | {
-                "money": [f"{_figure(amount)} {code}".strip() for code, amount in amounts.get(row["item"], [])],
-                "plays": f"{row['plays']:,.0f}" if row["plays"] else None,
-                "state": self._state(reviewer, row["item"]),
-            }
-            for row in items.select("item", *TEXT_COLUMNS, "isrc", "match_status", "lines", "plays").to_dicts()
-        ]
-
-    def _state(self, reviewer: str, item: int) -> str:
-        return (
-            "waiting"
-            if item in self.queue_state.awaiting_others[voter_of(reviewer)]
-            else STATES[self.queue_state.states[item]]
-        )
-
-    def _rejected(self, reviewer: str, consensus: Consensus) -> list[Work]:
-        own = [one for one in consensus.unsettled if one.kind == REJECT and one.voter == voter_of(reviewer)]
-        return [*consensus.works(REJECT), *(work for one in own for work in one.works)]
-
-    def _notice(self, item: Item, consensus: Consensus) -> str | None:
-        if item["key"] is None:
-            return UNDECIDABLE
-        if consensus.final:
-            return stale_reason(consensus, self.finder.locate(work for one in consensus.settled for work in one.works))
-        return open_question(consensus) if consensus.unsettled else None
+def undo_own(store: DecisionStore, numbers: Sequence[int], reviewer: Reviewer) -> list[Decision]:
+    """Nothing overrules an alias or a merge, so anyone may undo one that took no vote. Returns what it undid."""
+    decisions = [one for one in decisions_in(store.numbered(numbers)) if not one.undone_at]
+    for one in decisions:
+        if one.voter != reviewer.voter and not (one.kind in (ALIAS, MERGE) and one.votes == 1):
+            raise InputError("Only your own decisions can be undone here. A new decision overrules another's.")
+    store.undo(numbers, reviewer.name)
+    return decisions
 
 
-def _cells(item: Item) -> dict[str, str | None]:
-    return {name: item[name] for name in RECORDING_COLUMNS}
-
-
-def _accepted(consensus: Consensus) -> list[str]:
-    return consensus.final.work_ids if consensus.final and consensus.final.kind == ACCEPT else []
-
-
-def _in_history(decision: Decision, consensus: Consensus, reviewer: str) -> Answer:
-    return {name: getattr(decision, name) for name in ("number", "kind", "reviewer", "decided_at", "note")} | {
-        "works": [] if decision.kind == MISSING else decision.work_ids,
-        "state": consensus.state_of(decision),
-        "is_own": decision.voter == voter_of(reviewer),
-    }
-
-
-def _figure(amount: Decimal) -> str:
-    """To the cent; an amount below that keeps two digits, so that it does not read as nothing."""
-    places = 2 if not amount or abs(amount) >= Decimal("0.01") else 1 - amount.adjusted()
-    return f"{amount:,.{places}f}"
+def _open_to(reviewer: Reviewer, consensus: Consensus) -> Sequence[Decision]:
+    """The colleagues' decisions, but for votes, which are blind."""
+    return [
+        one
+        for one in (consensus.standing if consensus.votes == 1 else consensus.settled)
+        if one.voter != reviewer.voter
+    ]

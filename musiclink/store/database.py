@@ -91,6 +91,15 @@ class DecisionStore(Connection):
         """The decisions made or undone since that revision, oldest first. `decisions_in` reads the rows."""
         return self.table("SELECT * FROM decisions WHERE revision > ?", after_revision, types=_NUMBERS).sort("number")
 
+    def continues(self, history: pl.DataFrame) -> bool:
+        """Whether this history was read from this store, which has not been restored from a backup since."""
+        if history.is_empty():
+            return True
+        last = history.row(-1, named=True)
+        query = "SELECT count(*) FROM decisions WHERE number = ? AND decided_at = ? AND works = ? AND revision >= ?"
+        is_there = self.value(query, *(last[name] for name in ("number", "decided_at", "works", "revision")))
+        return bool(is_there) and not (history["revision"] > self.last_revision()).any()
+
     def last_number(self) -> int:
         return self.value("SELECT coalesce(max(number), 0) FROM decisions")
 

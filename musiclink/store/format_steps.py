@@ -1,6 +1,6 @@
 """The store's tables. A store of format N has had the first N steps, and a released step is never edited."""
 
-from musiclink.store import ledger
+from musiclink.store import assignments, ledger, tokens
 
 _FORMAT_1 = (
     """CREATE TABLE decisions (
@@ -27,6 +27,8 @@ _FORMAT_1 = (
 # Each group of tables is declared, as `TABLES`, in the module that reads and writes it.
 _FORMAT_2 = (
     *ledger.TABLES,
+    *tokens.TABLES,
+    *assignments.TABLES,
 )  # fmt: skip
 
 FORMAT_STEPS = (_FORMAT_1, _FORMAT_2)

@@ -45,8 +45,9 @@ def test_after_payments_on_two_works_a_person_chooses(society, pay, serve):
 
     server = serve(*society.review_arguments(REVERSAL))
     card = server.card("home")
-    assert {"W003", "W004"} <= {candidate["work"]["work_id"] for candidate in card["candidates"]}
-    assert server.decide(card, "accept", "W003")["state"] == "done"
+    assert {"W003", "W004"} <= {candidate["work_id"] for candidate in card["candidates"]}
+    server.decide(card, "accept", "W003")
+    assert server.titles() == []
     assert society.outcomes(REVERSAL) == [("linked", "W003")]
 
 

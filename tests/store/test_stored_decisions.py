@@ -113,9 +113,9 @@ def test_a_decision_lapses_with_its_work(society, now, outcome):
     assert link["match_status"] == ("linked" if outcome.startswith("linked") else "review")
 
 
-def test_answers_that_disagree_go_to_review_until_one_overrules_or_is_undone(society, musiclink):
+def test_decisions_that_disagree_go_to_review_until_one_overrules_or_is_undone(society, musiclink):
     result = society.decide(f"{DECISIONS}{LANTERNS},accept,W001,first\n{LANTERNS},accept,W002,first")
-    assert "1 recording(s) have answers that disagree" in result.output
+    assert "1 recording(s) have decisions that disagree" in result.output
     assert society.outcomes(HEADER + LANTERNS) == [IN_REVIEW]
     society.decide(f"{DECISIONS}{LANTERNS},accept,W003,second", "--overrule")
     assert society.outcomes(HEADER + LANTERNS) == [("linked", "W003")]

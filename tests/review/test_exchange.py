@@ -1,8 +1,4 @@
-"""`musiclink decisions`, and the store as a file."""
-
-import sqlite3
-from contextlib import closing
-from pathlib import Path
+"""`musiclink decisions`."""
 
 import polars as pl
 import pytest
@@ -54,7 +50,7 @@ def test_a_formula_is_exported_as_text(society, musiclink):
 
 
 @pytest.mark.parametrize("ending", ["csv", "xlsx"])
-def test_the_queue_can_be_answered_in_a_spreadsheet(society, musiclink, tmp_path, ending):
+def test_the_queue_can_be_decided_in_a_spreadsheet(society, musiclink, tmp_path, ending):
     sheet = tmp_path / f"queue.{ending}"
     making = ("decisions", "queue", society.store, society.links_file(LOG), society.catalogue, "-o", sheet)
     musiclink(*making)
@@ -62,19 +58,19 @@ def test_the_queue_can_be_answered_in_a_spreadsheet(society, musiclink, tmp_path
     assert queue["at_stake"].to_list() == ["-1 EUR", "3 EUR", "1 EUR"]
     assert queue.select("candidate_1", "candidate_2").row(1) == ("W001", "W002")
 
-    answers = {"decision": [None, None, "not ours"], "work_id": ["W017", None, None]}
-    write_table(queue.with_columns(pl.DataFrame(answers)), sheet)
-    assert "may hold answers" in musiclink(*making).output
+    filled = {"decision": [None, None, "not ours"], "work_id": ["W017", None, None]}
+    write_table(queue.with_columns(pl.DataFrame(filled)), sheet)
+    assert "may hold decisions" in musiclink(*making).output
     assert "2 decision(s) added" in musiclink("decisions", "import", society.store, sheet, society.catalogue).output
     assert society.outcomes(LOG)[:4] == [("review", None), ("linked", "W017"), ("linked", "W017"), ("unmatched", None)]
 
-    # An answer in a new sheet replaces the one that lapsed, and the work that the ISRC names is not offered again.
+    # A decision in a new sheet replaces the one that went stale, and the work that the ISRC names is not offered again.
     sheet.unlink()
     society.edit_catalogue("W017,", "W917,")
     musiclink(*making)
     assert read_table(sheet)["title"].to_list() == ["SALT ROAD LULLABY", "Copper Moon"]
-    answers = {"decision": ["accept", "not in catalogue"], "work_id": ["W917", None]}
-    write_table(read_table(sheet).with_columns(pl.DataFrame(answers)), sheet)
+    filled = {"decision": ["accept", "not in catalogue"], "work_id": ["W917", None]}
+    write_table(read_table(sheet).with_columns(pl.DataFrame(filled)), sheet)
     for added in (2, 0):
         imported = musiclink("decisions", "import", society.store, sheet, society.catalogue)
         assert f"{added} decision(s) added" in imported.output
@@ -116,34 +112,60 @@ def test_a_failed_undo_changes_nothing(society, musiclink):
     assert "undone," not in musiclink("decisions", "export", society.store).output
 
 
-def run_sql(path, script):
-    with closing(sqlite3.connect(path)) as database:
-        database.executescript(script)
+def sheet_of(society, musiclink, *links):
+    sheet = society.store.with_name("queue.csv")
+    assert musiclink("decisions", "queue", society.store, *links, society.catalogue, "-o", sheet).exit_code == 0
+    return sheet
 
 
-def test_a_store_of_format_1_is_obeyed(society):
-    """The dump is of a store that the first release wrote. It must never be made again from later code."""
-    run_sql(society.store, (Path(__file__).parent / "format_1.sql").read_text(encoding="utf-8"))
-    links = society.link(LOG)
-    assert links["match_work_id"].to_list() == ["W002|W003", "W016", "W017", None, None]
-    assert links["match_status"].to_list()[3:] == ["unmatched", "unmatched"]
+def filled_in(sheet, **columns):
+    write_table(read_table(sheet).with_columns(pl.DataFrame(columns)), sheet)
+    return sheet.read_text(encoding="utf-8")
+
+
+LINKS = "title,artist,amount,match_status,match_work_id,match_score,match_candidates\n"
+
+
+def test_a_sheet_has_several_files_scores_and_performers_and_takes_a_candidates_number(society, musiclink, saved):
+    radio = saved(f"{LINKS}Home,Act 1,5,review,,0.6,W004|W005\nKettle,Act 2,4,review,,0.5,W013|W012", "radio.csv")
+    streams = saved(f"{LINKS}Home,Act 3,1,review,,0.7,W004|W005\nHome,Act 1,2,review,,0.6,W004|W005", "streams.csv")
+    sheet = sheet_of(society, musiclink, radio, streams)
+    assert read_table(sheet).select("artist", "at_stake", "score", "candidate_2_performers").rows() == [
+        ("Act 1", "7", "0.6", "Northern Aviary"),
+        ("Act 3", "1", "0.7", "Northern Aviary"),
+        ("Act 2", "4", "0.5", "Orla Devaney"),
+    ]
+    society.decide(filled_in(sheet, candidate=["2", "1", "2|1"], decision=[None, "reject", None]))
+    assert society.standing() == [
+        ("Home", "accept", "W005"),
+        ("Home", "reject", "W004"),
+        ("Kettle", "accept", "W012|W013"),
+    ]
+    assert society.stored()["artist"].to_list() == ["Act 1", "Act 3", "Act 2"]
 
 
 @pytest.mark.parametrize(
-    ("make", "message"),
+    ("cells", "message"),
     [
-        (lambda path: path.write_text(LOG), "file is not a database"),
-        (lambda path: run_sql(path, "CREATE TABLE songs (title)"), "not a musiclink decisions store"),
-        (
-            lambda path: run_sql(path, "CREATE TABLE t (a); PRAGMA application_id=1296846411; PRAGMA user_version=99"),
-            "format 99, from a later musiclink",
-        ),
+        ({"candidate": ["3"]}, 'it has no candidate "3"'),
+        ({"candidate": ["1"], "work_id": ["W005"]}, "it has both a candidate and a work_id"),
+        ({"work_id": ["2"]}, 'a candidate\'s number goes under "candidate"'),
     ],
 )
-def test_another_file_is_refused_and_left_alone(society, make, message):
-    make(society.store)
-    before = society.store.read_bytes()
-    result = society.decide(DECISIONS)
-    assert result.exit_code == 1
-    assert message in result.output
-    assert society.store.read_bytes() == before
+def test_a_number_that_could_mean_another_work_is_refused(society, musiclink, saved, cells, message):
+    society.register("2,,Second Song,,Wendell Marsh,,")
+    sheet = sheet_of(society, musiclink, saved(f"{LINKS}Home,Act 1,5,review,,0.6,W004|W005", "radio.csv"))
+    assert f"line 2: {message}" in society.decide(filled_in(sheet, **cells)).output
+
+
+def test_a_merge_is_imported_once_and_restored_from_an_export(society):
+    merge = "title,decision,work_id\nSalt Road Lullaby,merge,W017|W016"
+    assert "1 decision(s) added" in society.decide(merge).output
+    assert "0 decision(s) added" in society.decide(merge).output
+    assert "a merge needs" in society.decide(merge.replace("|W016", "")).output
+    society.stored()
+    society.store.unlink()
+    society.decide(society.store.with_name("export.csv").read_text(encoding="utf-8"))
+    assert society.stored().select("state", "title", "work_id", "remembered_title").rows() == [
+        ("settled", None, "W017|W016", "SALT ROAD LULLABY ¶ Salt Road Lullaby")
+    ]
