@@ -31,7 +31,8 @@ def check(
     problems = findings.problems
     report = [f"{file}: {_KINDS[findings.kind]}, in {findings.format}.", *findings.notes, ""]
     report += [f"  {name}: {count}" for name, count in findings.counts.items()]
-    report += ["", f"{problems.height:,} problem(s) in the data." if problems.height else "No problems in the data."]
+    count = problems.height + len(findings.errors)
+    report += ["", f"{count:,} problem(s) in the data." if count else "No problems in the data."]
     report += [f"{name}, line {line}: {problem}" for name, line, problem in problems.head(SHOWN_PROBLEMS).rows()]
     if output:
         write_table(problems, output)

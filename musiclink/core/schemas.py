@@ -8,6 +8,9 @@ TEXT_COLUMNS = RECORDING_COLUMNS[:3]
 # A recording's evidence: the cells that are compared with a work's. Nothing stored is keyed by them.
 EVIDENCE_COLUMNS = ("title", "artist", "writers")
 WORK_COLUMNS = ("work_id", "iswc", "title", "alt_titles", "writers", "performers", "isrcs")
+# `WorkTable.related`: the work is a `medley` or `composite` with this part, or a `version` or `excerpt` of this work.
+# `related_id` is that work's id if the catalogue has it, and `seconds` a part's length.
+RELATED_COLUMNS = ("work_id", "relation", "title", "writers", "iswc", "related_id", "seconds")
 MATCH_COLUMNS = (
     "match_status",
     "match_work_id",

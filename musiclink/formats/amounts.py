@@ -1,22 +1,21 @@
 """Reads amounts as statements print them, exactly. The decimal mark is decided for a whole column."""
 
 import re
-from collections.abc import Callable
 
 import polars as pl
 
+from musiclink.core.currencies import CODES, SIGNS
 from musiclink.core.errors import InputError
-from musiclink.core.resources import shipped_rules
 from musiclink.formats.table import first_true, place, with_trimmed
 
 DECIMALS = 12
 AMOUNT = pl.Decimal(38, DECIMALS)
 
-_CURRENCIES = shipped_rules("values")["currencies"]
-_SYMBOLS: dict[str, str] = _CURRENCIES["symbols"]
-CURRENCY_CODE = "|".join(_CURRENCIES["codes"].split())
-_CURRENCY = rf"{CURRENCY_CODE}|[A-Z]{{0,2}}\p{{Sc}}"
+_SYMBOLS = {sign: codes[0] for sign, codes in SIGNS.items() if len(codes) == 1}
+CURRENCY_CODE = "|".join(sorted(CODES))
+CURRENCY = "|".join([CURRENCY_CODE, r"[A-Z]{0,2}\p{Sc}", *(sign for sign in SIGNS if sign.isalpha())])
 
+_USUAL_CODES = ("EUR", "GBP", "USD", "CAD", "AUD", "BRL", "INR", "KRW", "JPY", "CHF")
 _PLAIN = r"^-?[0-9]+(?:\.[0-9]+)?$"
 # Might be a thousand and more, or one and a bit.
 _EITHER_WAY = r"^-?[1-9][0-9]{0,2}[.,][0-9]{3}$"
@@ -44,13 +43,19 @@ def parse_counts(cells: pl.Series, places: pl.DataFrame, decimal_mark: str | Non
     return parse_amounts(cells, places, decimal_mark)
 
 
-def sizes(cells: pl.Series, parse: Callable[[], pl.Series]) -> pl.Series:
-    """Absolute values that are safe to add up. Where `parse` refuses the column, each cell's likeliest."""
-    try:
-        numbers = parse()
-    except InputError:
-        numbers = amounts_if_read_with(cells, ".").fill_null(amounts_if_read_with(cells, ","))
-    return numbers.abs().clip(0, 10**15).alias(cells.name)
+def likely_amounts(cells: pl.Series) -> pl.Series:
+    """Decimals that are safe to add up, by the mark that more cells fit, and null for the rest. Never to pay from."""
+    numbers = cells.cast(AMOUNT, strict=False)
+    if numbers.null_count() > cells.null_count():
+        numbers = min((amounts_if_read_with(cells, mark) for mark in ".,"), key=pl.Series.null_count)
+    return numbers.clip(-(10**15), 10**15)
+
+
+def is_negative(cells: pl.Series) -> pl.Series:
+    """Whether each has a minus sign or brackets."""
+    odd = _is_more_than_digits(cells).arg_true()
+    flags = pl.repeat(False, len(cells), eager=True)
+    return flags.scatter(odd, cells[odd].str.contains(r"^[^0-9]*[-−–(].*[1-9]|[1-9].*[-−–]$")) if len(odd) else flags
 
 
 def could_be_thousands(cells: pl.Series) -> bool:
@@ -105,23 +110,30 @@ def amount_text(amounts: pl.Series) -> pl.Series:
 def currency_codes(cells: pl.Series) -> pl.Series:
     """A currency column with "eur" and "€" as EUR."""
     distinct = cells.unique().drop_nulls()
-    codes = distinct.str.normalize("NFKC").str.to_uppercase().str.strip_chars(" .").replace(_SYMBOLS)
+    codes = distinct.str.normalize("NFKC").str.strip_chars(" .").replace(_SYMBOLS).str.to_uppercase().replace(_SYMBOLS)
     return cells if codes.equals(distinct) else cells.replace(distinct, codes)
 
 
 def currency_in_header(name: str) -> str | None:
     """The currency of "Earnings (USD)", "amount_eur" or "Betrag in €"."""
     words = re.findall(r"[A-Za-z]+|\W", name)
-    codes = _CURRENCIES["codes"].split()
     # In small letters, "all", "top" and "try" are words.
-    found = [word.upper() for word in words if word in codes or word.upper() in _SYMBOLS.values()]
+    found = [word.upper() for word in words if word in CODES or word.upper() in _USUAL_CODES]
     return next(iter(found + [_SYMBOLS[word] for word in words if word in _SYMBOLS]), None)
 
 
-def currencies_in_cells(cells: pl.Series) -> pl.Series:
-    """The currency printed with each amount, where it names just one."""
-    printed = cells.str.extract(f"({_CURRENCY})").replace(_SYMBOLS)
-    return printed.str.extract(f"^({CURRENCY_CODE})$")
+def printed_currencies(cells: pl.Series) -> pl.Series | None:
+    """The code or sign printed with each amount, or None if no cell has one."""
+    odd = _is_more_than_digits(cells).arg_true()
+    printed = cells[odd].str.normalize("NFKC").str.extract(f"({CURRENCY})") if len(odd) else cells.clear()
+    return cells.clear(len(cells)).scatter(odd, printed) if printed.count() else None
+
+
+def _is_more_than_digits(cells: pl.Series) -> pl.Series:
+    """Whether each opens or ends with anything but a digit. Few do, and this is far quicker than matching."""
+    codes = pl.first().cast(pl.Binary).bin
+    ends = (codes.get(at, null_on_oob=True).is_between(ord("0"), ord("9")) for at in (0, -1))
+    return cells.to_frame().select(~pl.all_horizontal(ends)).to_series()
 
 
 def _bare(cells: pl.Series) -> pl.Series:
@@ -129,7 +141,7 @@ def _bare(cells: pl.Series) -> pl.Series:
     if cells.str.contains(_PLAIN).all():
         return cells
     text = pl.first().str.normalize("NFKC").str.replace_all("[−–]", "-").str.strip_chars()
-    text = text.str.replace(rf"^([-+( ]*)(?:{_CURRENCY}) *|(?: *(?:{_CURRENCY}))([-) ]*)$", "${1}${2}")
+    text = text.str.replace(rf"^([-+( ]*)(?:{CURRENCY}) *|(?: *(?:{CURRENCY}))([-) ]*)$", "${1}${2}")
     text = text.str.replace(r"^\( *(.*?) *\)$|^(.*?) *-$|^- +(.*)$", "-${1}${2}${3}").str.replace(r"^\+([0-9.,])", "$1")
     return cells.to_frame().lazy().select(text).collect().to_series()
 

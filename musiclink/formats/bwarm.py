@@ -93,7 +93,7 @@ def read_raw_catalogue(name: str, files: list[File], options: ReadOptions) -> Ra
     other_ids = tables["identifiers"].join(parties, on="party_id", how="left", maintain_order="left")
     other_ids = other_ids.with_columns(issuer=pl.coalesce("party", "party_id")).select(*OTHER_ID_SCHEMA)
     return RawCatalogue(
-        name, "a BWARM feed", entries.select(*WORK_COLUMNS, *PLACE), lambda: _claims(shares), notes, other_ids
+        name, "a BWARM feed", entries.select(*WORK_COLUMNS, *PLACE), lambda: (_claims(shares), []), notes, other_ids
     )
 
 

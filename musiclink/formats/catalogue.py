@@ -24,6 +24,8 @@ class WorkTable:
     # The numbers that societies gave the works: work_id, issuer, other_id.
     other_ids: pl.DataFrame
     has_own_ids: bool
+    # RELATED_COLUMNS: the parts of registered medleys, and the originals of versions.
+    related: pl.DataFrame
 
 
 @dataclass(frozen=True)
@@ -38,13 +40,14 @@ def read_catalogue(source: Source, options: ReadOptions = DEFAULTS) -> WorkTable
     if raw.entries.is_empty():
         raise InputError(f"{raw.name}: holds no works.")
     works, notes = merged_works(raw)
-    return WorkTable(works, raw.notes + notes, raw.other_ids, raw.has_own_ids)
+    return WorkTable(works, raw.notes + notes, raw.other_ids, raw.has_own_ids, raw.related)
 
 
 def read_shares(source: Source, options: ReadOptions = DEFAULTS) -> ShareTable:
     """The shares in a shares table or a catalogue, under the work ids that `read_catalogue` gives."""
     raw = raw_catalogue_in(source_name(source), parts_of(source), options, needs_titles=False)
-    return ShareTable(typed_shares(raw.claims(), options), raw.notes)
+    claims, notes = raw.claims()
+    return ShareTable(typed_shares(claims, options), raw.notes + notes)
 
 
 def check_not_swapped(usage: UsageLog, catalogue: WorkTable) -> None:

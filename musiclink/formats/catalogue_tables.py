@@ -9,32 +9,42 @@ from musiclink.core.errors import InputError
 from musiclink.core.schemas import LIST_SEPARATOR, WORK_COLUMNS
 from musiclink.formats.amounts import amounts_if_read_with
 from musiclink.formats.columns import (
+    CATALOGUE_FIELDS,
+    RIGHTS,
     SHARE_PARTS,
+    SOCIETIES,
     Mapping,
     Party,
-    catalogue_mapping,
+    catalogue_candidates,
     cells_of,
+    chosen_columns,
     column_key,
     describe,
     find_parties,
+    fitting_candidates,
+    issuer_of,
+    may_be_credit,
     no_column,
-    quoted,
     unclaimed,
     usage_candidates,
+    without_ties,
 )
+from musiclink.formats.contents import unused_notes
 from musiclink.formats.options import ReadOptions
 from musiclink.formats.shares import SHARE_TOLERANCE, role_kind
-from musiclink.formats.table import Table, is_mostly_blank, joined, line_list, refuse_any, trimmed, with_trimmed
+from musiclink.formats.table import Table, is_mostly_blank, joined, line_list, quoted, refuse_any, trimmed, with_trimmed
 from musiclink.formats.tables import ARGUMENT_ORDER
+from musiclink.formats.total_signs import Roles
 from musiclink.formats.totals import find_totals
 from musiclink.formats.works import OTHER_ID_SCHEMA, RawCatalogue, with_work_ids
 
+_PARTY_PARTS = ("ipi", "member", "role", "controlled", "share")
 _TERMS = ("right", "territory", "valid_from", "valid_to")
 _RECORDING_FIELDS = ("alt_titles", "performers", "isrcs")
 
 
 def read_raw_catalogue(table: Table, options: ReadOptions, needs_titles: bool) -> RawCatalogue:
-    mapping, parties = _mapping_and_parties(table, options)
+    mapping, parties, misfits = _mapping_and_parties(table, options)
     if not any(mapping[name] for name in ("title", "iswc", "isrcs")):
         if needs_titles:
             raise no_column(table, "title, ISWC or ISRC column", "--catalogue-column title")
@@ -45,16 +55,21 @@ def read_raw_catalogue(table: Table, options: ReadOptions, needs_titles: bool) -
     shown = _columns_read(mapping, parties)
     naming = [column for name in ("title", *WORK_COLUMNS) for column in shown[name]]
     shares = [party.columns["share"] for party in parties if "share" in party.columns]
-    table = find_totals([table], naming, shares[:1]).left_out_of(table)
+    table = find_totals(
+        [table], table.rows.height, Roles(list(dict.fromkeys(naming)), shares[:1], by_shape=False)
+    ).left_out_of(table)
 
-    used = chain(*mapping.values(), *(party.columns.values() for party in parties))
+    used = {*chain(*mapping.values(), *(party.columns.values() for party in parties))}
+    unused = [name for name in table.rows.columns if name not in used and name not in misfits]
+    has_shares = any(party.has_share for party in parties)
     table = replace(table, rows=with_trimmed(table.rows, used))
     cells = {name: cells_of(mapping.get(name, [])) for name in WORK_COLUMNS}
     for name, kind in (("writers", "writer"), ("performers", "performer")):
         if name not in mapping:
             cells[name] = joined([credit for party in parties if (credit := _credit(party, kind)) is not None])
     entries = table.rows.with_columns(**cells).select(WORK_COLUMNS).hstack(table.places)
-    notes = [*table.notes, describe(table, shown)]
+    notes = [*table.notes, describe(table, shown | {"other_ids": mapping["other_ids"]}), *misfits.values()]
+    notes += _unused_notes(table, unused, shown, has_shares, needs_titles)
     if needs_titles and not mapping["title"]:
         if is_mostly_blank(entries, ("iswc", "isrcs")):
             raise no_column(table, "title column, nor an ISWC or ISRC on most lines,", "--catalogue-column title")
@@ -66,48 +81,63 @@ def read_raw_catalogue(table: Table, options: ReadOptions, needs_titles: bool) -
         table.name,
         table.format,
         entries,
-        lambda: _claims(table, mapping, parties, entries),
+        lambda: (_claims(table, mapping, parties, entries), []),
         notes,
-        _song_codes(table, entries),
+        _other_ids(table, entries, mapping["other_ids"]),
         has_own_ids=bool(mapping["work_id"]),
-        has_shares=any(party.has_share for party in parties),
+        has_shares=has_shares,
     )
 
 
-def _song_codes(table: Table, entries: pl.DataFrame) -> pl.DataFrame:
-    """The one society's numbers that a table is read for, since The MLC's bulk match file needs them."""
-    column = next((name for name in table.rows.columns if column_key(name) == "mlcsongcode"), None)
-    if column is None:
+def _other_ids(table: Table, entries: pl.DataFrame, columns: list[str]) -> pl.DataFrame:
+    if not columns:
         return pl.DataFrame(schema=OTHER_ID_SCHEMA)
-    codes = entries.select("work_id", issuer=pl.lit("The MLC"), other_id=trimmed(pl.lit(table.rows[column])))
-    return codes.drop_nulls().unique(maintain_order=True)
+    numbers = pl.concat(
+        entries.select("work_id", issuer=pl.lit(issuer_of(column) or column), other_id=table.rows[column])
+        for column in columns
+    )
+    numbers = numbers.with_columns(pl.col("other_id").str.split(LIST_SEPARATOR)).explode("other_id")
+    return numbers.with_columns(trimmed(pl.col("other_id"))).drop_nulls().unique(maintain_order=True)
 
 
-def _mapping_and_parties(table: Table, options: ReadOptions) -> tuple[Mapping, list[Party]]:
-    mapping = catalogue_mapping(table, options)
+def _mapping_and_parties(table: Table, options: ReadOptions) -> tuple[Mapping, list[Party], dict[str, str]]:
+    """And a problem for each column whose values do not fit its name."""
+    chosen = chosen_columns(table, options, [*CATALOGUE_FIELDS, "writers", "performers", "party", *_PARTY_PARTS])
+    found, misfits = fitting_candidates(table, unclaimed(table, chosen), catalogue_candidates, "--catalogue-column")
+    if not found["work_id"] and "work_id" not in chosen:
+        # A member's export from a society knows its works by that society's numbers alone.
+        societies = (name for name in found["other_ids"] if issuer_of(name) in SOCIETIES)
+        found["work_id"] = sorted(societies, key=lambda name: table.rows[name].null_count())[:1]
+    mapping = without_ties(table, found, chosen, "--catalogue-column")
     free = unclaimed(table, {name: columns for name, columns in mapping.items() if name != "writers"})
     # Beside a share that nobody else owns, "Name" is the party's and not the work's.
     is_ownerless = any("share" in party.columns and not party.name_columns for party in find_parties(free))
     if is_ownerless and "title" not in options.columns and list(map(column_key, mapping["title"])) == ["name"]:
         free, mapping["title"] = free + mapping["title"], []
-    # A bare "Name" beside a title could be anybody's.
-    parties = [party for party in find_parties(free) if party.kind != "party" or list(party.columns) != ["name"]]
-    chosen = {
-        part: mapping[part][0]
-        for part in ("party", "ipi", "member", "role", "controlled", "share")
-        if mapping.get(part)
-    }
-    if chosen:
-        if "party" in chosen:
-            chosen["name"] = chosen.pop("party")
+    parties = [party for party in find_parties(free) if not party.could_be_anybody]
+    parts = {part: mapping[part][0] for part in ("party", *_PARTY_PARTS) if mapping.get(part)}
+    if parts:
+        if "party" in parts:
+            parts["name"] = parts.pop("party")
         main = next((party for party in parties if party.kind in ("party", "writer")), Party("party", {}))
         kept = {
             part: name
             for part, name in main.columns.items()
-            if "name" not in chosen or part not in ("first", "middle", "last")
+            if "name" not in parts or part not in ("first", "middle", "last")
         }
-        parties = [Party(main.kind, kept | chosen), *(party for party in parties if party is not main)]
-    return mapping, parties
+        parties = [Party(main.kind, kept | parts), *(party for party in parties if party is not main)]
+    return mapping, parties, misfits
+
+
+def _unused_notes(table: Table, unused: list[str], shown: Mapping, has_shares: bool, needs_titles: bool) -> list[str]:
+    def field_for(column: str, look: str) -> str | None:
+        if look in ("share", "amount"):
+            return "share" if not has_shares and (look == "share" or not needs_titles) else None
+        field = {"isrc": "isrcs", "iswc": "iswc", "writers": "writers", "artist": "writers"}.get(look)
+        is_missing = needs_titles and field and not shown[field]
+        return field if is_missing and (field != "writers" or may_be_credit(column)) else None
+
+    return unused_notes(table, unused, "--catalogue-column", field_for)
 
 
 def _columns_read(mapping: Mapping, parties: list[Party]) -> Mapping:
@@ -187,6 +217,10 @@ def _claims(table: Table, mapping: Mapping, parties: list[Party], entries: pl.Da
     claims = claims.filter(pl.col("party").is_not_null() | pl.col("share").is_not_null())
     several = pl.col("party").str.contains(LIST_SEPARATOR, literal=True)
     refuse_any(claims, several, '"{party}" is several parties with one share. Give each a row or columns of its own.')
+    if any("collection" in party.columns for party in parties):
+        # Collection that merely repeats a work's ownership adds nothing.
+        is_repeat = pl.struct("line", "party", "share").is_duplicated().all().over("work_id")
+        claims = claims.filter((pl.col("basis") == "ownership") | ~is_repeat)
     return claims.sort("line", maintain_order=True)
 
 
@@ -194,7 +228,7 @@ def _claims_in(table: Table, mapping: Mapping, party: Party, part: str) -> pl.Da
     """One share column's claims, row for row. Shares by right, where given, replace the overall one."""
     if not party.name_columns:
         raise no_column(table, f'one party that "{party.columns[part]}" belongs to', "--catalogue-column party")
-    by_right = pl.any_horizontal(party.cell(right).is_not_null() for right in SHARE_PARTS if right != "share")
+    by_right = pl.any_horizontal(party.cell(right).is_not_null() for right in RIGHTS)
     cells = {name: cells_of(mapping[name]) for name in _TERMS} | {
         "party": party.name(),
         "share": party.cell(part),
@@ -202,9 +236,10 @@ def _claims_in(table: Table, mapping: Mapping, party: Party, part: str) -> pl.Da
         "member": party.cell("member"),
         "role": party.cell("role") if party.kind == "party" else party.cell("role").fill_null(party.kind),
         "controlled": party.cell("controlled"),
+        "basis": pl.lit("collection" if part == "collection" else "ownership"),
         "applies": ~by_right,
     }
-    if part != "share":
+    if part in RIGHTS:
         cells |= {"right": pl.lit(part), "applies": by_right}
     return table.rows.with_columns(**cells).select(*cells)
 

@@ -3,16 +3,18 @@
 import functools
 import re
 import unicodedata
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 import polars as pl
 
 from musiclink.core.errors import InputError
 from musiclink.core.resources import shipped_rules
 from musiclink.formats.amounts import CURRENCY_CODE
+from musiclink.formats.contents import misfit, sample_of
 from musiclink.formats.options import ReadOptions
-from musiclink.formats.table import Table, Vocabulary, joined
+from musiclink.formats.table import Problem, Table, Vocabulary, joined, quoted
 
 # Field to the columns that hold it.
 Mapping = dict[str, list[str]]
@@ -21,12 +23,15 @@ Mapping = dict[str, list[str]]
 CARRIED = "musiclink_"
 # Only a suspense file has this column, and the links made from one.
 SUSPENSE_ID = "suspense_id"
-LIST_FIELDS = ("writers", "alt_titles", "performers", "isrcs")
+LIST_FIELDS = ("writers", "alt_titles", "performers", "isrcs", "other_ids")
 # Fields that only help the matcher, so that a tie between two columns is no reason to stop.
 _HINTS = ("version", "album")
-SHARE_PARTS = ("share", "performing", "mechanical", "sync")
+RIGHTS = ("performing", "mechanical", "sync")
+SHARE_PARTS = ("share", "collection", *RIGHTS)
 
 _RULES = shipped_rules("columns")
+CATALOGUE_FIELDS = (*_RULES["catalogue"], "other_ids")
+SOCIETIES: list[str] = _RULES["societies"]
 _UNIT = rf"(?i:{CURRENCY_CODE}|[$€£%]|ms|s|sec|secs|seconds|min|minutes|[hms:]+|[dmyjt./-]+|e?n|\d+)"
 _QUALIFIER = re.compile(
     rf"\s*[(\[](?:in )?{_UNIT}[)\]]|[ _](?:in[ _])?(?:{CURRENCY_CODE}|usd|eur|gbp|[$€£]|ms|sec|seconds)$"
@@ -53,6 +58,14 @@ class Party:
     def has_share(self) -> bool:
         return not self.columns.keys().isdisjoint(SHARE_PARTS)
 
+    @property
+    def could_be_anybody(self) -> bool:
+        """A "Payee" or a bare "Name" with no role or share beside it."""
+        is_bare = self.kind == "party" and list(self.columns) == ["name"]
+        return is_bare and _unnumbered(column_key(self.columns["name"])) not in map(
+            _plain, _RULES["parties"]["credited"]
+        )
+
     def name(self) -> pl.Expr:
         name = joined([pl.col(column) for column in self.name_columns], " ")
         return pl.coalesce(name, self.cell("name")) if "name" in self.columns and "last" in self.columns else name
@@ -73,7 +86,8 @@ def column_key(name: str) -> str:
 @functools.lru_cache(maxsize=4096)
 def _plain(name: str) -> str:
     letters = unicodedata.normalize("NFKD", name.casefold().replace("œ", "oe").replace("ı", "i"))
-    return "".join(letter for letter in letters if letter.isalnum() or letter in "#%$")
+    # "Währung" is also typed "Waehrung".
+    return re.sub("(?<=[aou])e", "", "".join(letter for letter in letters if letter.isalnum() or letter in "#%$"))
 
 
 def _unnumbered(key: str) -> str:
@@ -92,15 +106,42 @@ _PARTS = {_plain(name): part for part, names in _RULES["parties"]["part"].items(
 _PARTY_COLUMNS = {
     who + name: (who, part) for who in sorted(_WHO, key=len) for name, part in _PARTS.items() if who or name
 }
-_KNOWN = set().union(*_NAMES.values())
+_WORK_NUMBERS = _NAMES["work_id"] | _NAMES["song_code"] | {"songid", "titleid"}
+_SOCIETY_COLUMNS = {
+    _plain(society.removeprefix("The ")) + number: society for society in SOCIETIES for number in _WORK_NUMBERS
+} | {_plain(name): society for name, society in _RULES["society_columns"].items()}
+_KNOWN = set().union(*_NAMES.values(), _SOCIETY_COLUMNS)
+_TEXT_FIELDS = ("title", "alt_titles", "artist", "performers", "version", "album")
+_TEXT_NAMES = {
+    name
+    for kind in ("usage", "catalogue")
+    for field in _TEXT_FIELDS
+    for group in chain(*_RULES[kind].get(field, []))
+    for name in _NAMES[group]
+}
 
 
-def is_named(column: str, group: str) -> bool:
-    return column_key(column) in _NAMES[group]
+def is_named(column: str, *groups: str) -> bool:
+    return any(column_key(column) in _NAMES[group] for group in groups)
+
+
+def may_be_credit(column: str) -> bool:
+    """Labels, shows and payees have names too."""
+    return not re.search(_RULES["not_credits"], column_key(column))
+
+
+def issuer_of(column: str) -> str | None:
+    """Whose work numbers a column holds, if it is named like "ASCAP Work ID"."""
+    if found := _SOCIETY_COLUMNS.get(column_key(column)):
+        return found
+    words = re.split(r"[\s_-]+", column.strip())
+    splits = (at for at in range(1, min(len(words), 4)) if column_key(" ".join(words[at:])) in _WORK_NUMBERS)
+    return " ".join(words[:at]) if (at := next(splits, 0)) else None
 
 
 def vocabulary(options: ReadOptions) -> Vocabulary:
     chosen = {column_key(name) for names in options.columns.values() for name in _listed(names)}
+    chosen_text = {column_key(name) for field in _TEXT_FIELDS for name in _listed(options.columns.get(field, []))}
 
     def has(name: str) -> bool:
         key = column_key(name)
@@ -113,11 +154,20 @@ def vocabulary(options: ReadOptions) -> Vocabulary:
             found["title"] or found["iswc"] or found["isrcs"] or shares or chosen & set(map(column_key, header))
         )
 
-    return Vocabulary(has, is_usable)
+    def is_text(name: str) -> bool:
+        return column_key(name) in chosen_text or (column_key(name) in _TEXT_NAMES or _party_part(name) is not None)
+
+    return Vocabulary(has, is_usable, is_text)
 
 
 def catalogue_candidates(header: Sequence[str]) -> Mapping:
-    return _candidates(header, "catalogue")
+    found = _candidates(header, "catalogue")
+    named = ((name, issuer_of(name)) for name in header)
+    return found | {
+        "other_ids": [
+            name for name, issuer in named if issuer in SOCIETIES or (issuer and name not in found["work_id"])
+        ]
+    }
 
 
 def usage_candidates(header: Sequence[str]) -> Mapping:
@@ -126,29 +176,32 @@ def usage_candidates(header: Sequence[str]) -> Mapping:
     found["writers"] = [name for party in find_parties(header) if party.kind == "writer" for name in party.name_columns]
     for parts in _RULES["amount_sums"]:
         columns = [column for part in parts for column in header if column_key(column) == _plain(part)]
-        if len(columns) == len(parts):
+        if len(columns) == len(parts) and not (is_named(columns[-1], "debit") and found["amount"]):
             found["amount"] = columns
+    if not found["sender_work_id"]:
+        found["sender_work_id"] = [name for name in header if issuer_of(name) in SOCIETIES][:1]
     return found | {field: [CARRIED + field] for field in found if CARRIED + field in header}
 
 
-def usage_mapping(table: Table, options: ReadOptions) -> Mapping:
-    chosen = chosen_columns(table, options, [*_RULES["usage"], "writers"])
-    found = usage_candidates(unclaimed(table, chosen))
-    amount = (found | chosen)["amount"]
-    # TuneCore's rows hold two amounts, each with its own currency.
-    if len(amount) == 1 and CARRIED + "currency" not in table.rows.columns:
-        own_currency = [name for name in table.rows.columns if column_key(name) == column_key(amount[0]) + "currency"]
-        found["currency"] = own_currency or found["currency"]
-    if [column_key(name) for name in found["amount"]] in [list(map(_plain, parts)) for parts in _RULES["amount_sums"]]:
-        chosen = {"amount": found["amount"]} | chosen
-    return _without_ties(table, found, chosen, "--column")
+def is_sum(columns: list[str]) -> bool:
+    return list(map(column_key, columns)) in [list(map(_plain, parts)) for parts in _RULES["amount_sums"]]
 
 
-def catalogue_mapping(table: Table, options: ReadOptions) -> Mapping:
-    """The catalogue's fields. Those of its parties appear only where the user chose them."""
-    party_fields = ["writers", "performers", "party", "ipi", "member", "role", "controlled", "share"]
-    chosen = chosen_columns(table, options, [*_RULES["catalogue"], *party_fields])
-    return _without_ties(table, catalogue_candidates(unclaimed(table, chosen)), chosen, "--catalogue-column")
+def fitting_candidates(
+    table: Table, free: list[str], candidates: Callable[[list[str]], Mapping], option: str
+) -> tuple[Mapping, dict[str, str]]:
+    """The best of the `free` columns whose values fit, and a problem for each column that was passed over."""
+    misfits: dict[str, str] = {}
+    while True:
+        found, known = candidates([name for name in free if name not in misfits]), len(misfits)
+        for field, columns in found.items():
+            for column in columns:
+                if not column.startswith(CARRIED) and (holds := misfit(field, sample_of(table, column))):
+                    advice = f'If it is, say {option} "{field}={column}"'
+                    text = f'"{column}" holds {holds}, so it is not read as the {field}. {advice}'
+                    misfits[column] = Problem.at(table.name, table.header_line, text)
+        if len(misfits) == known:
+            return found, misfits
 
 
 def chosen_columns(table: Table, options: ReadOptions, fields: Collection[str]) -> Mapping:
@@ -203,11 +256,6 @@ def no_column(table: Table, what: str, remedy: str) -> InputError:
     return InputError(f"{where}: no {what} among {quoted(table.rows.columns, 30)}. Name it with {remedy}=NAME.")
 
 
-def quoted(names: Sequence[str], most: int = 10) -> str:
-    more = f" and {len(names) - most} more" if len(names) > most else ""
-    return ", ".join(f'"{name[:60]}"' for name in names[:most]) + more
-
-
 def _listed(names: str | list[str]) -> list[str]:
     return [name for name in ([names] if isinstance(names, str) else names) if name.strip()]
 
@@ -240,7 +288,7 @@ def _candidates(header: Sequence[str], kind: str) -> Mapping:
     return found
 
 
-def _without_ties(table: Table, found: Mapping, chosen: Mapping, option: str) -> Mapping:
+def without_ties(table: Table, found: Mapping, chosen: Mapping, option: str) -> Mapping:
     for field, columns in found.items():
         if len(columns) > 1 and field not in LIST_FIELDS and field not in chosen:
             # Between an empty column and a full one, or two that agree, nothing needs choosing.

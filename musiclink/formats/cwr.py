@@ -6,9 +6,10 @@ import polars as pl
 
 from musiclink.core.errors import InputError
 from musiclink.formats.sources import File, as_utf8, text_lines
-from musiclink.formats.table import place, refuse_any
+from musiclink.formats.table import Problem, joined, place, refuse_any
 
 TRANSACTION_TYPES = ("NWR", "REV", "ISW", "EXC", "ACK", "AGR")
+WRITERS, PUBLISHERS = ("SWR", "OWR"), ("SPU", "OPU")
 
 # A character that Unicode sets aside for internal use. It makes text as long as its bytes.
 _FILLER = "\ufdd0"
@@ -29,8 +30,38 @@ def field(start: int | pl.Expr, length: int) -> pl.Expr:
     return text.str.replace_all(_FILLER, "", literal=True).str.strip_chars().replace("", None)
 
 
+def person(last: pl.Expr, first: pl.Expr) -> pl.Expr:
+    return joined([first, last], " ")
+
+
+def of_type(records: pl.DataFrame, *types: str) -> pl.DataFrame:
+    return records.filter(pl.col("type").is_in(types))
+
+
+def without_faulty(
+    rows: pl.DataFrame, records: pl.DataFrame, faults: dict[str, pl.Expr], outcome: str
+) -> tuple[pl.DataFrame, list[str]]:
+    """The rows of those transactions whose `records` have none of the faults, and a problem for each of the others.
+
+    A fault's words may name its record's cells in braces. If no transaction is left, the first stops the run.
+    """
+    fault = pl.coalesce(pl.when(is_wrong).then(pl.lit(words)) for words, is_wrong in faults.items())
+    found = records.filter(pl.any_horizontal(faults.values())).with_columns(fault=fault)
+    if found.is_empty():
+        return rows, []
+    found = found.filter(pl.col("transaction").is_first_distinct())
+    problems = [(row["file"], row["line"], row["fault"].format_map(row)) for row in found.iter_rows(named=True)]
+    sound = rows.join(found, on="transaction", how="anti", maintain_order="left")
+    if sound.is_empty():
+        raise InputError(Problem.at(*problems[0]))
+    return sound, [Problem.at(file, line, f"{words}, so {outcome}") for file, line, words in problems]
+
+
 def read_records(files: list[File], encoding: str | None) -> tuple[pl.DataFrame, list[str]]:
-    """Every line, oldest file first, with its `type`, its `sender`, its `group`'s type and its `transaction`."""
+    """Every line, oldest file first, with its `type`, its `sender`, its `group`'s type and its `transaction`.
+
+    A line `is_broken` if it is no record, and `is_shifted` if its fields are out of place.
+    """
     read = [_read_file(file, encoding) for file in files]
     read.sort(key=lambda found: found[0].head(1).select(field(65, 14)).item() or "")
     records = pl.concat(lines for lines, _ in read)
@@ -64,25 +95,19 @@ def _read_file(file: File, encoding: str | None) -> tuple[pl.DataFrame, list[str
     if lines["type"][-1] not in ("TRL", "GRT"):
         raise InputError(f"{place(lines, -1)}: the file ends here without its GRT and TRL records, so it is cut off.")
     is_framing = kind.is_in(["HDR", "GRH", "GRT", "TRL"])
-    refuse_any(
-        lines,
-        ~is_framing & ~pl.col("text").str.contains(r"^[A-Z]{3}[0-9 ]{16}"),
-        "is not a CWR record. The line above may have been broken in two.",
-    )
+    lines = lines.with_columns(is_broken=~is_framing & ~pl.col("text").str.contains(r"^[A-Z]{3}[0-9 ]{16}"))
     refuse_any(
         lines,
         ~is_framing & ((kind == "GRH").cum_sum() == 0),
         "comes before any GRH record, which states the CWR version.",
     )
 
-    notes = [f"{file.name}: read as {decoded.decoded_from}."] if decoded.decoded_from else []
+    notes = list(decoded.notes)
     stated = lines.tail(1).select(pl.when(kind == "TRL").then(field(17, 8))).item()
-    if stated is None:
-        notes.append(f"{place(lines, -1)}: no TRL record counts the lines, so later groups may be missing.")
-    elif stated.lstrip("0") != str(lines.height):
-        notes.append(
-            f"{place(lines, -1)}: TRL counts {stated.lstrip('0') or 0} lines, but the file has {lines.height}."
-        )
+    if stated is None or stated.lstrip("0") != str(lines.height):
+        miscount = f"TRL counts {stated and (stated.lstrip('0') or 0)} lines, but the file has {lines.height}"
+        missing = "no TRL record counts the lines, so later groups may be missing"
+        notes.append(Problem.at(file.name, lines["line"][-1], miscount if stated else missing))
     return _aligned(lines), notes
 
 
@@ -98,7 +123,7 @@ def _aligned(lines: pl.DataFrame) -> pl.DataFrame:
     is_wide = text.str.len_bytes() > text.str.len_chars()
     wide = lines.filter(is_wide)
     if wide.is_empty():
-        return lines
+        return lines.with_columns(is_shifted=False)
     in_utf8 = text
     for beyond in ("7f", "7ff", "ffff"):
         in_utf8 = in_utf8.str.replace_all(rf"[^\x00-\x{{{beyond}}}{_FILLER}]", "${0}" + _FILLER)
@@ -107,7 +132,4 @@ def _aligned(lines: pl.DataFrame) -> pl.DataFrame:
     is_shifted = (
         pl.col("type").is_in(["NWR", "REV"]) & best.str.contains("^.{130,}(ORI|MOD)") & ~best.str.contains(_IN_PLACE)
     )
-    refuse_any(
-        wide, is_shifted, "the fields after the title are out of place. The file's encoding may have been changed."
-    )
-    return lines.with_columns(best)
+    return lines.with_columns(best, is_shifted=is_wide & is_shifted)

@@ -5,17 +5,27 @@ import polars as pl
 from musiclink.core import identifiers
 from musiclink.core.errors import InputError
 from musiclink.core.schemas import WORK_COLUMNS
-from musiclink.formats.cwr import TRANSACTION_TYPES, field, read_records
+from musiclink.formats.cwr import TRANSACTION_TYPES, WRITERS, field, of_type, person, read_records, without_faulty
+from musiclink.formats.cwr_shares import read_claims
 from musiclink.formats.options import ReadOptions
 from musiclink.formats.sources import File
-from musiclink.formats.table import PLACE, joined, line_list, refuse_any
-from musiclink.formats.works import OTHER_ID_SCHEMA, RawCatalogue, with_lists, with_work_ids
+from musiclink.formats.table import PLACE, Problem, joined, line_list, refuse_any
+from musiclink.formats.works import (
+    OTHER_ID_SCHEMA,
+    RELATED_SCHEMA,
+    RawCatalogue,
+    as_list_value,
+    with_lists,
+    with_work_ids,
+)
 
-_WRITERS, _PUBLISHERS = ("SWR", "OWR"), ("SPU", "OPU")
-_ACCEPTED = ("RA", "AS", "AC")
-_RIGHTS = ("performing", "mechanical", "sync")
-# Where each kind of record starts its performing share, and how far on the next right's is.
-_SHARE_POSITIONS = {_WRITERS: (130, 8), _PUBLISHERS: (116, 8), ("SWT", "OWT"): (29, 5), ("SPT", "OPT"): (35, 5)}
+# The statuses with which a society says that it has registered a work.
+_ACCEPTED = ("RA", "AS", "AC", "SR", "CR")
+_FAULTS = {
+    "is not a CWR record (the line above may have been broken in two)": pl.col("is_broken"),
+    "the fields after the title are out of place (the file's encoding may have been changed)": pl.col("is_shifted"),
+    "the work has no title": pl.col("is_untitled"),
+}
 
 
 def read_raw_catalogue(name: str, files: list[File], options: ReadOptions) -> RawCatalogue:
@@ -37,27 +47,30 @@ def read_raw_catalogue(name: str, files: list[File], options: ReadOptions) -> Ra
     if (others := headers.filter(pl.col("type").is_in(["EXC", "AGR"]))).height:
         notes.append(f"{name}: left out other people's works (EXC) and agreements (AGR) ({line_list(others['line'])}).")
     details = records.join(works, on="transaction", how="semi", maintain_order="left")
-    entries = _with_details(_with_notified_iswcs(works, headers), details)
+    # A faulty revision takes its work with it: the shares that it replaces are out of date.
+    untitled = details["transaction"].is_in(works.filter(pl.col("title").is_null())["transaction"].implode())
+    works, faults = without_faulty(works, details.with_columns(is_untitled=untitled), _FAULTS, "the work is left out")
+    if faults:
+        details = details.join(works, on="transaction", how="semi", maintain_order="left")
+    entries = _with_details(_with_notified_iswcs(works, headers, details), details)
     if entries["work_id"].has_nulls():
         entries = with_work_ids(entries.with_columns(unit="transaction"))
     ids = entries.select("transaction", "work_id")
+    related, miscounts = _related_works(entries, details)
     return RawCatalogue(
         name,
         "CWR",
         entries.select(*WORK_COLUMNS, *PLACE),
-        lambda: _claims(details, ids),
-        notes,
+        lambda: read_claims(details, ids),
+        notes + faults + miscounts,
         _other_ids(headers, details, ids),
+        related,
     )
-
-
-def _of(records: pl.DataFrame, *types: str) -> pl.DataFrame:
-    return records.filter(pl.col("type").is_in(types))
 
 
 def _transaction_headers(records: pl.DataFrame) -> pl.DataFrame:
     """A society's ACK repeats the work that it answers, even a rejected one. Such an echo registers nothing."""
-    headers = _of(records, *TRANSACTION_TYPES)
+    headers = of_type(records, *TRANSACTION_TYPES)
     is_answer = pl.col("type") == "ACK"
     continues_answer = (
         is_answer.shift(fill_value=False) & (field(4, 8) == field(4, 8).shift()) & (field(12, 8) != "00000000")
@@ -73,7 +86,6 @@ def _transaction_headers(records: pl.DataFrame) -> pl.DataFrame:
 
 
 def _latest(registered: pl.DataFrame) -> pl.DataFrame:
-    refuse_any(registered, pl.col("title").is_null(), "the work has no title.")
     earlier = {f"earlier_{name}": pl.col(name).shift().over("work_id") for name in ("sender", "title", "file")}
     refuse_any(
         registered.filter(pl.col("work_id").is_not_null()).with_columns(**earlier),
@@ -84,95 +96,117 @@ def _latest(registered: pl.DataFrame) -> pl.DataFrame:
     return registered.filter(pl.col("work_id").is_null() | pl.col("work_id").is_last_distinct())
 
 
-def _with_notified_iswcs(works: pl.DataFrame, headers: pl.DataFrame) -> pl.DataFrame:
+def _references(details: pl.DataFrame) -> pl.DataFrame:
+    """The XRF records that hold. N marks an invalid identifier, and U an invalid link to this work (5.32)."""
+    valid = of_type(details, "XRF").filter(~field(38, 1).fill_null("").is_in(["N", "U"]))
+    return valid.select("transaction", issuer=field(20, 3), other_id=field(23, 14), names=field(37, 1))
+
+
+def _with_notified_iswcs(works: pl.DataFrame, headers: pl.DataFrame, details: pl.DataFrame) -> pl.DataFrame:
     """A work is usually registered without an ISWC, and gets it in the society's reply."""
     is_notice = (pl.col("type") == "ISW") | (
         pl.col("is_echo") & (pl.col("type") != "EXC") & pl.col("status").is_in(_ACCEPTED)
     )
     notices = headers.filter(is_notice).select("work_id", notified=identifiers.iswc(pl.col("iswc"))).drop_nulls()
     works = works.join(notices.unique("work_id", keep="last"), on="work_id", how="left", maintain_order="left")
-    return works.with_columns(iswc=pl.coalesce("iswc", "notified"))
-
-
-def _person(last: pl.Expr, first: pl.Expr) -> pl.Expr:
-    return joined([first, last], " ")
+    referred = (
+        _references(details).filter(issuer="ISW").select("transaction", referred=identifiers.iswc(pl.col("other_id")))
+    )
+    works = works.join(
+        referred.drop_nulls().unique("transaction", keep="first"), on="transaction", how="left", maintain_order="left"
+    )
+    return works.with_columns(iswc=pl.coalesce("iswc", "notified", "referred"))
 
 
 def _with_details(works: pl.DataFrame, details: pl.DataFrame) -> pl.DataFrame:
     def values(*sources: tuple[tuple[str, ...], pl.Expr]) -> pl.DataFrame:
-        return pl.concat(_of(details, *types).select("transaction", value=value) for types, value in sources)
+        return pl.concat(of_type(details, *types).select("transaction", value=value) for types, value in sources)
 
+    is_valid = ~field(507, 20).fill_null("").is_in(["N", "U"])
     return with_lists(
         works,
         "transaction",
         alt_titles=values((("ALT",), field(20, 60)), (("NAT",), field(20, 640)), (("REC",), field(267, 60))),
         writers=values(
-            (_WRITERS, _person(field(29, 45), field(74, 30))), (("NWN",), _person(field(29, 160), field(189, 160)))
+            (WRITERS, person(field(29, 45), field(74, 30))), (("NWN",), person(field(29, 160), field(189, 160)))
         ),
-        performers=values((("PER",), _person(field(20, 45), field(65, 30))), (("REC",), field(387, 60))),
-        isrcs=values((("REC",), pl.when(field(507, 20).ne_missing("N")).then(field(250, 12)))),
+        performers=values(
+            (("PER",), person(field(20, 45), field(65, 30))),
+            (("NPR",), person(field(20, 160), field(180, 160))),
+            (("REC",), field(387, 60)),
+        ),
+        isrcs=pl.concat(
+            [
+                values((("REC",), pl.when(is_valid).then(field(250, 12)))),
+                _references(details).filter(issuer="ISR").select("transaction", value="other_id"),
+            ]
+        ),
     )
 
 
 def _other_ids(headers: pl.DataFrame, details: pl.DataFrame, ids: pl.DataFrame) -> pl.DataFrame:
-    accepted = _of(headers, "ACK").filter(pl.col("status").is_in(_ACCEPTED))
+    accepted = of_type(headers, "ACK").filter(pl.col("status").is_in(_ACCEPTED))
     acknowledged = accepted.join(ids, on="work_id", how="semi", maintain_order="left").with_columns(
         issuer="sender", other_id=field(130, 20)
     )
-    references = _of(details, "XRF").filter(field(37, 1) == "W", field(38, 1).ne_missing("N"))
-    referred = references.join(ids, on="transaction", maintain_order="left").with_columns(
-        issuer=field(20, 3), other_id=field(23, 14)
-    )
+    references = _references(details).filter(~pl.col("issuer").is_in(["ISW", "ISR"]), names="W")
+    referred = references.join(ids, on="transaction", maintain_order="left")
     both = pl.concat(frame.select(*OTHER_ID_SCHEMA) for frame in (acknowledged, referred))
     return both.drop_nulls("other_id").unique(maintain_order=True)
 
 
-def _claims(details: pl.DataFrame, ids: pl.DataFrame) -> pl.DataFrame:
-    """Ownership from the party records, and collection from the territory records under each, a row for each right."""
-    kind = pl.col("type")
-    is_writer, is_party = kind.str.slice(1, 1) == "W", kind.is_in([*_WRITERS, *_PUBLISHERS])
+def _related_works(works: pl.DataFrame, details: pl.DataFrame) -> tuple[pl.DataFrame, list[str]]:
+    """What a composite is made of (COM), and what a version (VER) or an excerpt (EWT) is taken from."""
+    is_part, kind, composite = pl.col("type") == "COM", pl.col("type"), pl.col("composite")
 
-    def of_party(writer: pl.Expr, publisher: pl.Expr) -> pl.Expr:
-        return pl.when(is_writer).then(writer).otherwise(publisher)
+    def either(of_part: pl.Expr, of_original: pl.Expr) -> pl.Expr:
+        return pl.when(is_part).then(of_part).otherwise(of_original)
 
-    lines = _of(details, *(kind for kinds in _SHARE_POSITIONS for kind in kinds)).with_row_index("order")
-    number = pl.when(kind.is_in(_PUBLISHERS)).then(field(22, 9)).otherwise(field(20, 9))
-    lines = lines.with_columns(number=number, is_writer=is_writer).with_columns(
-        holder=pl.when(is_party).then("order").forward_fill().over("transaction", "is_writer", "number"),
-        basis=pl.when(is_party).then(pl.lit("ownership")).otherwise(pl.lit("collection")),
-        territory=pl.when(~is_party).then(of_party(field(45, 4), field(51, 4)).str.strip_chars_start("0")),
-        included=is_party | of_party(field(44, 1), field(50, 1)).ne_missing("E"),
+    writers = (
+        either(person(field(111, 45), field(156, 30)), person(field(93, 45), field(138, 30))),
+        either(person(field(197, 45), field(242, 30)), person(field(252, 45), field(297, 30))),
     )
-    refuse_any(
-        lines,
-        pl.col("holder").is_null(),
-        'this {type} record is for the party "{number}", which the work does not list above it.',
+    hours, minutes, seconds = (field(start, 2).cast(pl.Int32, strict=False) for start in (105, 107, 109))
+    listed = of_type(details, "COM", "VER", "EWT").select(
+        "transaction",
+        "type",
+        title=field(20, 60),
+        writers=joined(list(map(as_list_value, writers))),
+        iswc=identifiers.iswc(field(80, 11)),
+        number=either(field(91, 14), field(351, 14)),
+        seconds=pl.when(is_part).then((hours * 3600 + minutes * 60 + seconds).replace(0, None)),
     )
-    refuse_any(lines, ~is_party & pl.col("territory").is_null(), "this {type} record names no territory.")
-    parties = lines.filter(is_party).select(
-        "holder",
-        party=of_party(_person(field(29, 45), field(74, 30)), field(31, 45)),
-        ipi=of_party(field(116, 11), field(88, 11)).replace("00000000000", None),
-        role=of_party(field(105, 2), field(77, 2)),
-        controlled=kind.str.starts_with("S").cast(pl.String),
+    # The work's own record says what it is, even where no record says of what.
+    flags = works.select(
+        *PLACE, "transaction", "work_id", composite=field(140, 3), version=field(143, 3), stated=field(198, 3)
     )
-    lines = lines.select(*PLACE, "transaction", "holder", "basis", "territory", "included", *map(_share, _RIGHTS))
-    for right in _RIGHTS:
-        refuse_any(
-            lines, ~pl.col(right).str.contains("^[0-9]{5}$"), f'the {right} share "{{{right}}}" is not five digits.'
-        )
-    percentages = [pl.col(right).str.head(3) + "." + pl.col(right).str.tail(2) + "%" for right in _RIGHTS]
-    return (
-        lines.join(parties, on="holder", maintain_order="left")
-        .join(ids, on="transaction", maintain_order="left")
-        .with_columns(share=pl.concat_list(percentages), right=pl.lit(list(_RIGHTS)))
-        .drop(_RIGHTS)
-        .explode("share", "right")
+    bare = pl.concat(
+        flags.filter(is_so).select("transaction", type=pl.lit(type))
+        for type, is_so in (("COM", composite.is_in(["MED", "POT", "COS", "UCO"])), ("VER", pl.col("version") == "MOD"))
     )
-
-
-def _share(right: str) -> pl.Expr:
-    starts = {
-        kind: start + step * _RIGHTS.index(right) for kinds, (start, step) in _SHARE_POSITIONS.items() for kind in kinds
-    }
-    return field(pl.col("type").replace_strict(starts), 5).fill_null("00000").alias(right)
+    related = pl.concat([listed, bare.join(listed, on=["transaction", "type"], how="anti")], how="diagonal")
+    if related.is_empty():
+        return pl.DataFrame(schema=RELATED_SCHEMA), []
+    by_iswc = works.select(iswc=identifiers.iswc(pl.col("iswc")), by_iswc="work_id").unique("iswc", keep="none")
+    related = (
+        related.join(flags, on="transaction")
+        .join(by_iswc, on="iswc", how="left")
+        .sort("transaction", maintain_order=True)
+    )
+    of_parts = pl.when(composite.is_in(["MED", "POT"])).then(pl.lit("medley")).otherwise(pl.lit("composite"))
+    found = pl.coalesce(pl.when(pl.col("number").is_in(works["work_id"].implode())).then("number"), "by_iswc")
+    related = related.with_columns(
+        relation=kind.replace_strict({"VER": "version", "EWT": "excerpt"}, default=of_parts),
+        related_id=pl.when(found != pl.col("work_id")).then(found),
+    )
+    counts = (
+        related.filter(is_part)
+        .group_by(*PLACE, maintain_order=True)
+        .agg(pl.first("stated").cast(pl.Int32, strict=False), pl.count("title"))
+    )
+    notes: list[str] = [
+        Problem.at(file, line, f"the work counts {stated} components, but lists {count}")
+        for file, line, stated, count in counts.rows()
+        if stated and count and stated != count
+    ]
+    return related.select(*RELATED_SCHEMA), notes

@@ -2,7 +2,9 @@
 
 import re
 from calendar import monthrange
+from collections.abc import Iterable
 from datetime import date, timedelta
+from typing import Literal
 
 import polars as pl
 
@@ -17,7 +19,8 @@ _TIME_OF_DAY = (
 _FORMS = [
     re.compile(form, re.ASCII)
     for form in (
-        r"(?P<year>\d{4})(?:[-/.](?P<month>\d\d?)(?:[-/.](?P<day>\d\d?))?)?",
+        r"(?P<year>\d{4})(?:[-/.m](?P<month>\d\d?)(?:[-/.](?P<day>\d\d?))?)?",
+        r"(?P<year>\d{4})[年년] ?(?P<month>\d\d?)[月월](?: ?(?P<day>\d\d?)[日일])?",
         r"(?P<year>(?:19|20|99)\d\d)(?P<month>\d\d)(?P<day>\d\d)?",
         r"(?P<year>(?:19|20)\d\d)[- ]?q?(?P<quarter>[1-4])",
         r"q(?P<quarter>[1-4])[-/ ]?(?P<year>\d{4})",
@@ -30,6 +33,7 @@ _FORMS = [
         r"(?P<name>[^-\d .]+)\.?[- ](?:(?P<day>\d\d?)(?:st|nd|rd|th)?,? )?(?P<year>\d{4})",
     )
 ]
+_SLASHED = r"^\s*(?<first>[0-9]{1,2})[-/](?<second>[0-9]{1,2})[-/][0-9]{2}"
 _EXCEL_EPOCH = date(1899, 12, 30)
 
 _NUMBER = r"[0-9]{1,9}(?:\.[0-9]+)?"
@@ -58,7 +62,21 @@ def canonical_dates(cells: pl.Series, places: pl.DataFrame, order: str | None) -
     """The cells with 31/01/2024 rewritten as 2024-01-31, so that they read the same in any company."""
     days = _days(cells)
     dates = _read_with(days, order or _find_order(cells, days, places)).cast(pl.String).fill_null(cells)
-    return dates.zip_with(days.str.contains(r"^[0-9]{1,2}[-/][0-9]{1,2}[-/]").fill_null(False), cells)
+    return dates.zip_with(days.str.contains(_SLASHED).fill_null(False), cells)
+
+
+def order_shown_by(others: Iterable[pl.Series], cells: pl.Series) -> Literal["dmy", "mdy"] | None:
+    """Where no date among `cells` shows whether the day comes first: the order of the file's `others` columns."""
+
+    def orders(column: pl.Series) -> set[Literal["dmy", "mdy"]]:
+        parts = column.unique().str.extract_groups(_SLASHED).struct.unnest().cast(pl.Int32)
+        shown: dict[Literal["dmy", "mdy"], pl.Series] = {"dmy": parts["first"], "mdy": parts["second"]}
+        return {order for order, days in shown.items() if (days > 12).any()}
+
+    if not cells.drop_nulls().head(100).str.contains(_SLASHED).any() or orders(cells):
+        return None
+    found = set().union(*map(orders, others))
+    return found.pop() if len(found) == 1 else None
 
 
 def parse_durations(cells: pl.Series, places: pl.DataFrame) -> pl.Series:

@@ -2,8 +2,9 @@
 
 import polars as pl
 
+from musiclink.formats.amounts import parse_amounts
 from musiclink.formats.sources import File, as_utf8, text_lines
-from musiclink.formats.table import trimmed
+from musiclink.formats.table import refuse_any, trimmed
 
 # A character that Unicode sets aside for internal use. It stands for a bar that separates nothing.
 _LITERAL_BAR = "\ufdd0"
@@ -22,6 +23,27 @@ def cells(lines: pl.DataFrame, positions: dict[str, int]) -> pl.DataFrame:
     split = lines.select("file", "line", pl.col("text").str.split("\t"))
     named = {name: trimmed(pl.col("text").list.get(position, null_on_oob=True)) for name, position in positions.items()}
     return split.select("file", "line", **named)
+
+
+def typed(records: pl.DataFrame, layouts: dict[str, dict[str, int]]) -> pl.DataFrame:
+    """The records of some types in the report's order, with their cells named.
+
+    A layout for "SY05.02" holds for that version and later ones, which only add cells at the end.
+    """
+    frames, rest = [], records.filter(pl.col("type").is_in([kind[:4] for kind in layouts]))
+    for kind in sorted(layouts, reverse=True):
+        is_it = (pl.col("type") == kind[:4]) & (pl.col("version").fill_null("") >= kind[5:])
+        chosen = rest.filter(is_it)
+        rest = rest.filter(~is_it) if "." in kind else rest
+        frames.append(cells(chosen, layouts[kind]).hstack(chosen.select("order", "type", "version")))
+    return pl.concat(frames, how="diagonal").sort("order")
+
+
+def with_numbers(records: pl.DataFrame, *names: str) -> pl.DataFrame:
+    numbers = records.with_columns(parse_amounts(records[name], records, ".") for name in names)
+    too_large = pl.any_horizontal(pl.col(names).abs() >= 10**15)
+    refuse_any(numbers, too_large, "holds a number of more than 15 digits, which no report has.")
+    return numbers
 
 
 def single(cell: str) -> pl.Expr:

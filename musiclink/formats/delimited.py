@@ -18,6 +18,7 @@ from musiclink.formats.sources import File
 from musiclink.formats.table import (
     HEADER_SEARCH_ROWS,
     MAX_CELL_LENGTH,
+    OVERFLOW,
     Table,
     Vocabulary,
     check_width,
@@ -27,7 +28,7 @@ from musiclink.formats.table import (
     numbered_from,
     under_header,
 )
-from musiclink.formats.totals import is_closing_row
+from musiclink.formats.total_signs import is_closing_row
 
 SEPARATORS = {",": "commas", "\t": "tabs", ";": "semicolons", "|": "bars"}
 _SAMPLE_BYTES = 2**18
@@ -63,11 +64,13 @@ class _Layout:
 def read_delimited(file: File, known: Vocabulary) -> Table:
     """The table in a UTF-8 file."""
     layout = _find_layout(file, known)
-    check_width(file.name, len(layout.header))
+    check_width(file.name, [name.strip() for name in layout.header])
     grid, lines = _read_regular(file, layout) or _read_irregular(file, layout)
     _refuse_if_cut_off(file, layout, lines[-1])
     grid = formulas.unguarded(grid)
-    return under_header(file.name, f"text separated by {SEPARATORS[layout.separator]}", grid, lines, layout.above)
+    format = f"text separated by {SEPARATORS[layout.separator]}"
+    table = under_header(file.name, format, grid.drop(OVERFLOW, strict=False), lines, layout.above)
+    return replace(table, rows=table.rows.with_columns(grid[OVERFLOW][1:])) if OVERFLOW in grid else table
 
 
 def _find_layout(file: File, known: Vocabulary) -> _Layout:
@@ -133,7 +136,7 @@ def _read_regular(file: File, layout: _Layout) -> tuple[pl.DataFrame, pl.Series]
 
 
 def _read_irregular(file: File, layout: _Layout) -> tuple[pl.DataFrame, pl.Series]:
-    schema = {"line": pl.UInt32} | {str(position): pl.String for position in range(len(layout.header))}
+    schema = {"line": pl.UInt32} | dict.fromkeys([*map(str, range(len(layout.header))), OVERFLOW], pl.String)
     records, batches = _records(file, layout), []
     try:
         while batch := list(islice(records, _BATCH_ROWS)):
@@ -165,7 +168,7 @@ def _header_text(file: File, layout: _Layout) -> str:
 
 
 def _records(file: File, layout: _Layout) -> Iterator[list[Any]]:
-    """Each record's line number and then its cells, padded to the header's width."""
+    """Each record's line number and then its cells, cut or padded to the header's width, and its OVERFLOW."""
     width = len(layout.header)
     # Some exporters end every line but the header with a separator.
     widest = max(width, statistics.mode([len(row) for row in layout.below if row] or [0]))
@@ -173,15 +176,12 @@ def _records(file: File, layout: _Layout) -> Iterator[list[Any]]:
     line = layout.header_line
     try:
         for row in reader:
-            if len(row) > width and (filled(row[width:]) or (len(row) > widest and filled(row))):
-                raise InputError(
-                    f"{file.name}, line {line}: has {len(row)} cells, but the header has {width}. A cell that holds"
-                    f" {SEPARATORS[layout.separator]} needs quotation marks around it."
-                )
+            is_too_wide = len(row) > width and (filled(row[width:]) or (len(row) > widest and filled(row)))
+            overflow = f"{len(row)} cells, but the header has {width}." if is_too_wide else None
             next_line = layout.header_line + reader.line_num
             if next_line > line + 1 and _swallows_rows(row, layout):
                 raise _StrayQuote(file, line)
-            yield [line, *row[:width], *[None] * (width - len(row))]
+            yield [line, *row[:width], *[None] * (width - len(row)), overflow]
             line = next_line
     except csv.Error as error:
         if "field limit" in str(error) and layout.header_line + reader.line_num == line + 1:

@@ -11,16 +11,10 @@ from musiclink.formats import ddex
 from musiclink.formats.dsr_revenue import with_amounts
 from musiclink.formats.options import ReadOptions
 from musiclink.formats.sources import File
-from musiclink.formats.table import PLACE, Table, check_cell_lengths, joined, place, refuse_any
+from musiclink.formats.table import PLACE, Problem, Table, check_cell_lengths, joined, place, refuse_any
 from musiclink.formats.works import distinct_values
 
 _HEAD = {"profile": 2, "message": 4, "number": 6, "count": 7, "start": 8, "sender": 10, "sender_name": 11}
-_SUMMARY = {"summary_id": 1, "commercial_model": 4, "use_type": 5, "territory": 6}
-_SUMMARIES = {
-    "SY01": _SUMMARY | {"total_usages": 8, "currency": 10, "revenue": 11},
-    "SY02": _SUMMARY | {"total_usages": 8, "currency": 10, "revenue": 11, "right": 17},
-    "SY04": _SUMMARY | {"subscriber_type": 8, "sub_period": 10, "currency": 14, "revenue": 18},
-}
 _RESOURCE = {
     "block": 1,
     "resource": 2,
@@ -33,7 +27,7 @@ _RESOURCE = {
 }
 _RESOURCES = {"AS01": _RESOURCE, "AS02": _RESOURCE | {"iswc": 11, "writers": 12, "arrangers": 14, "sender_work_id": 20}}
 _WORKS = {"MW01": {"block": 1, "iswc": 3, "work_titles": 4, "writers": 6, "arrangers": 8, "sender_work_id": 15}}
-_RELEASES = {"RE01": {"block": 1, "release": 2}, "RE02": {"block": 1, "release": 2, "resources": 5}}
+_RELEASES = {"RE01": {"block": 1, "release": 2, "album": 9}, "RE02": {"block": 1, "release": 2, "resources": 5}}
 _SALE = {"block": 1, "summary_id": 2, "transaction_id": 3, "release": 4, "resource": 5, "royalty_bearing": 6}
 _SALES = {
     "SU01": _SALE | {"usages": 8, "returns": 9, "price": 10},
@@ -49,13 +43,12 @@ _SALES = {
     },
     "SU05": {"block": 1, "summary_id": 2, "transaction_id": 3, "resource": 4, "royalty_bearing": 5, "usages": 6},
 }
-_ALLOCATIONS = {"LI01": {"block": 1, "summary_id": 2, "allocated_amount": 9}}
 
 _BLOCK = ("file", "block")
 _COLUMNS = (
     "title", "subtitle", "artist", "writers", "isrc", "iswc", "sender_work_id", "work_titles", "duration", "plays",
     "amount", "currency", "allocated_amount", "right", "territory", "date", "source", "use_type", "commercial_model",
-    "dsp_resource_id", "block", "summary_id", "transaction_id",
+    "dsp_resource_id", "block", "summary_id", "transaction_id", "album", "allocated_currency",
 )  # fmt: skip
 
 
@@ -87,7 +80,10 @@ def read_reports(files: list[File], options: ReadOptions) -> dict[str, Table]:
 def _read_part(file: File, options: ReadOptions) -> _Part:
     lines = ddex.records(file, options.encoding)
     records = lines.filter(~pl.col("text").str.starts_with("#")).with_columns(
-        type=pl.col("text").str.extract(r"^([A-Z]{2}[A-Z0-9]{2})(?:\.[0-9]+)?(?:\t|$)")
+        type=pl.when(pl.col("text").str.contains(r"^[A-Z]{2}[A-Z0-9]{2}(?:\.[0-9]+)?(?:\t|$)")).then(
+            pl.col("text").str.head(4)
+        ),
+        version=pl.when(pl.col("text").str.slice(4, 1) == ".").then(pl.col("text").str.slice(5, 2)),
     )
     if records.is_empty():
         raise InputError(f"{file.name}: holds comments but no DSR records.")
@@ -101,7 +97,10 @@ def _read_part(file: File, options: ReadOptions) -> _Part:
     stated = ddex.cells(records[-1], {"lines": 1})["lines"][0]
     # Senders differ on whether comments count.
     agrees = stated in (None, str(lines.height), str(records.height))
-    notes = [] if agrees else [f"{place(records, -1)}: FOOT counts {stated} lines, but the file has {lines.height}."]
+    miscount = Problem.at(
+        file.name, records["line"][-1], f"FOOT counts {stated} lines, but the file has {lines.height}"
+    )
+    notes: list[str] = [] if agrees else [miscount]
     return _Part(file.name, ddex.cells(records[0], _HEAD).row(0, named=True), records, notes)
 
 
@@ -120,21 +119,19 @@ def _in_order(parts: list[_Part]) -> list[_Part]:
 
 def _read_report(parts: list[_Part]) -> Table:
     name, head = parts[0].name, parts[0].head
-    records = pl.concat(part.records for part in parts)
-    sales = _typed(records, _SALES).with_row_index("sale")
+    records = pl.concat(part.records for part in parts).with_row_index("order")
+    sales = ddex.typed(records, _SALES).with_row_index("sale")
     if sales.is_empty():
         raise InputError(f"{name}: the DSR report holds no sales records ({', '.join(_SALES)}), so no usage.")
-    sales, notes = with_amounts(
-        sales, _typed(records, _ALLOCATIONS), _typed(records, _SUMMARIES), _recordings_sold(records, sales)
-    )
+    sales, notes = with_amounts(records, sales, _recordings_sold(records, sales))
     lines = sales.with_columns(
-        *map(ddex.single, ("title", "subtitle", "artist")),
+        *map(ddex.single, ("title", "subtitle", "artist", "album")),
         date=pl.coalesce("date", pl.lit(head["start"], pl.String)),
         source=pl.lit(head["sender_name"], pl.String),
     )
     rows = lines.select(_COLUMNS).rename({"block": "block_id"})
     check_cell_lengths(rows, lines)
-    notes = [note for part in parts for note in part.notes] + [f"{name}: {note}" for note in notes]
+    notes = [note for part in parts for note in part.notes] + notes
     return Table(
         name,
         f"a DDEX DSR report ({head['profile']})",
@@ -145,21 +142,16 @@ def _read_report(parts: list[_Part]) -> Table:
     )
 
 
-def _typed(records: pl.DataFrame, layouts: dict[str, dict[str, int]]) -> pl.DataFrame:
-    """The records of some types in the report's order, with their cells named."""
-    frames = []
-    for kind, positions in layouts.items():
-        chosen = records.with_row_index("order").filter(pl.col("type") == kind)
-        frames.append(ddex.cells(chosen, positions).with_columns(chosen["order"], chosen["type"]))
-    return pl.concat(frames, how="diagonal").sort("order")
-
-
 def _recordings(records: pl.DataFrame) -> pl.DataFrame:
     """Each resource, with what the MW01 records after it say of its works."""
     lists = ("iswc", "writers", "arrangers", "sender_work_id", "work_titles")
-    both = _typed(records, _RESOURCES | _WORKS).with_columns(ddex.several(name) for name in (*lists, "isrc"))
+    both = ddex.typed(records, _RESOURCES | _WORKS).with_columns(ddex.several(name) for name in (*lists, "isrc"))
     is_resource = pl.col("type") != "MW01"
     owner = pl.when(is_resource).then("order")
+    # Under an LI01, a work is the rights controller's own, and does not say which of several resources it is in.
+    after_allocation = records.filter(pl.col("type").shift() == "LI01", type="MW01")["order"]
+    if len(after_allocation):
+        both = both.filter(~pl.col("order").is_in(after_allocation.implode()) | (is_resource.sum().over(_BLOCK) == 1))
     both = both.with_columns(
         # A work that comes before any resource belongs to the block's first.
         owner=owner.forward_fill().backward_fill().over(_BLOCK),
@@ -173,14 +165,14 @@ def _recordings(records: pl.DataFrame) -> pl.DataFrame:
     )
     works = both.group_by("owner").agg(pl.col(lists).str.join("|"))
     works = works.with_columns(distinct_values(pl.col(name)) for name in lists)
-    return resources.join(works, on="owner", how="left", maintain_order="left").drop("line", "order", "type")
+    return resources.join(works, on="owner", how="left", maintain_order="left").drop("line", "order", "type", "version")
 
 
 def _recordings_sold(records: pl.DataFrame, sales: pl.DataFrame) -> pl.DataFrame:
     """A row for each `sale` and recording. The sale of a release is one of every track on it."""
     recordings = _recordings(records)
     keys = recordings.select(*_BLOCK, "owner", "resource", "dsp_resource_id")
-    releases = _typed(records, _RELEASES)
+    releases = ddex.typed(records, _RELEASES)
     listed = releases.filter(pl.col("type") == "RE02").select(
         *_BLOCK, "release", resource=pl.col("resources").str.split("|")
     )
@@ -191,14 +183,16 @@ def _recordings_sold(records: pl.DataFrame, sales: pl.DataFrame) -> pl.DataFrame
 
     sales = sales.select("sale", *PLACE, "type", "block", "resource", "release", "dsp_resource_id")
     by_release = sales.filter(pl.col("resource").is_null())
-    only_resource = keys.filter(pl.len().over(_BLOCK) == 1)
     user_generated = sales.filter(pl.col("type") == "SU03")
+    named = user_generated.join(
+        keys.unique([*_BLOCK, "dsp_resource_id"], keep="first"), on=[*_BLOCK, "dsp_resource_id"]
+    )
     found = [
         sales.join(keys, on=[*_BLOCK, "resource"]),
         by_release.join(tracks, on=[*_BLOCK, "release"]),
-        user_generated.join(keys.unique([*_BLOCK, "dsp_resource_id"], keep="first"), on=[*_BLOCK, "dsp_resource_id"]),
-        # YouTube's early reports put the id of a video here.
-        user_generated.join(only_resource, on=_BLOCK),
+        named,
+        # The id is usually the video's, which uses every resource in its block.
+        user_generated.join(named, on="sale", how="anti").join(keys, on=_BLOCK),
     ]
     sold = pl.concat(frame.select("sale", "owner") for frame in found).unique().sort("sale", "owner")
     refuse_any(
@@ -206,4 +200,6 @@ def _recordings_sold(records: pl.DataFrame, sales: pl.DataFrame) -> pl.DataFrame
         pl.lit(True),
         "this sale names a recording or release that block {block} does not describe.",
     )
+    albums = releases.filter(type="RE01").select(*_BLOCK, "album").unique(_BLOCK, keep="first")
+    recordings = recordings.join(albums, on=_BLOCK, how="left")
     return sold.join(recordings.drop(*_BLOCK, "resource"), on="owner", maintain_order="left")

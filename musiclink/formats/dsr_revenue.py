@@ -1,109 +1,216 @@
-"""Gives each line of a DSR report its amount. Most profiles state revenue only in their summary records."""
+"""Gives each line of a DSR report the service's revenue, and what is allocated to the rights controllers."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from decimal import Decimal
 from itertools import accumulate, pairwise
 
 import polars as pl
 
-from musiclink.formats.amounts import AMOUNT, DECIMALS, amount_text, parse_amounts
-from musiclink.formats.table import refuse_any
+from musiclink.core.frames import text_schema
+from musiclink.formats import ddex
+from musiclink.formats.amounts import AMOUNT, DECIMALS, amount_text
+from musiclink.formats.dsr_summaries import DETAILS, Summary, read_summaries
+from musiclink.formats.table import Problem, refuse_any
+
+_ALLOCATIONS = {"LI01": {"block": 1, "summary_id": 2, "right": 7, "own_allocation": 9}}
+_WEIGHING = ("royalty_bearing", "sale_plays", "price", "own_revenue")
+# Summaries are rounded, and so are exchange rates.
+_TOLERANCE = Decimal("0.005")
 
 
-def with_amounts(
-    sales: pl.DataFrame, allocations: pl.DataFrame, summaries: pl.DataFrame, sold: pl.DataFrame
-) -> tuple[pl.DataFrame, list[str]]:
-    """A row for each recording `sold`, with `plays`, `amount` and the cells of its sale and summary; and notes."""
-    sales = _with_numbers(sales, "usages", "returns", "price", "own_revenue")
+def with_amounts(records: pl.DataFrame, sales: pl.DataFrame, sold: pl.DataFrame) -> tuple[pl.DataFrame, list[str]]:
+    """A row for each recording `sold` and each right, with its money and the cells of its sale and summary."""
+    sales = ddex.with_numbers(sales, "usages", "returns", "price", "own_revenue")
     refuse_any(sales, pl.col("usages").is_null(), "this sale does not say how many usages it had.")
-    sales, notes = _with_allocations(sales, _with_numbers(allocations, "allocated_amount"))
-    summaries = _one_per_id(_with_numbers(summaries, "revenue", "total_usages"))
-    sales = sales.with_columns(plays=pl.col("usages") - pl.col("returns").fill_null(0))
-    lines = (
-        sold.join(sales.drop("dsp_resource_id"), on="sale", maintain_order="left")
-        .join(summaries, on="summary_id", how="left", maintain_order="left")
-        .with_row_index("row")
-    )
-    shared = lines.filter(pl.col("type") != "SU03")
-    amounts = lines["own_revenue"].clone()
-    for (summary_id,), group in shared.group_by("summary_id", maintain_order=True):
-        spread, note = _spread(group)
-        notes += [f"summary {summary_id} {note}"] if note else []
-        amounts = amounts if spread is None else amounts.scatter(group["row"], spread)
-    if shared.height:
-        notes.append("each summary's net revenue is spread over its sales by their usages.")
-        unsold = summaries.filter(pl.col("revenue") != 0).join(shared, on="summary_id", how="anti")
-        for summary in unsold.with_columns(amount_text(unsold["revenue"])).iter_rows(named=True):
-            notes.append(
-                "summary {summary_id} has no sales, so its {revenue} {currency} is on no line.".format(**summary)
-            )
-    elif lines["currency"].has_nulls():
-        notes.append("some sales have no summary record of a type that is read, so their currency is unknown.")
+    sales = sales.with_columns(plays=pl.col("usages") - pl.col("returns").fill_null(0)).drop("dsp_resource_id")
+    parts, notes = _allocated_parts(sales, ddex.with_numbers(ddex.typed(records, _ALLOCATIONS), "own_allocation"))
+    summaries = read_summaries(records, set(parts["summary_id"].unique()))
+    parts = _with_summaries(parts, summaries)
+    lines = parts.join(sold, on="sale", maintain_order="left_right").with_row_index("row")
+
+    # A sale's own figures are divided equally among its lines, and a summary's by what each sale weighs.
+    amounts, allocated = _divided(lines, "own_revenue", "sale"), _divided(lines, "own_allocation", "part")
+    shared = lines.select("row", "sale", "summary_id", "right", "revenue_of", "type", "own_allocation", *_WEIGHING)
+    for _, group in shared.filter(pl.col("type") != "SU03").drop_nulls("revenue_of").group_by("revenue_of"):
+        amounts = _spread(summaries[group["summary_id"][0]].revenue, group, amounts)
+    if lines["own_allocation"].count():
+        allocated = allocated.fill_null(0)
+    else:
+        for (summary_id, right), group in shared.drop_nulls("revenue_of").group_by("summary_id", "right"):
+            allocated = _spread(summaries[summary_id].rights.get(right), group, allocated)
+    lines = _with_currencies(lines.with_columns(amount=amounts, allocated_amount=allocated), summaries)
+
+    notes += _disagreements(lines, summaries)
+    name = lines["file"][0]
+    notes.append(f"{name}: its amounts are the service's revenue. What is owed on it is the allocated_amount, if any.")
     plays = lines["plays"].cast(pl.String).str.strip_chars_end("0").str.strip_suffix(".")
-    return lines.with_columns(plays, amount_text(lines["allocated_amount"]), amount=amount_text(amounts)), notes
+    return lines.with_columns(plays, amount_text(lines["allocated_amount"]), amount_text(lines["amount"])), notes
 
 
-def _with_numbers(records: pl.DataFrame, *names: str) -> pl.DataFrame:
-    numbers = records.with_columns(parse_amounts(records[name], records, ".") for name in names)
-    too_large = pl.any_horizontal(pl.col(names).abs() >= 10**15)
-    refuse_any(numbers, too_large, "holds a number of more than 15 digits, which no report has.")
-    return numbers
-
-
-def _with_allocations(sales: pl.DataFrame, allocations: pl.DataFrame) -> tuple[pl.DataFrame, list[str]]:
-    """An LI01 record gives one rights controller's part of the sale above it, and may alone name the summary."""
+def _allocated_parts(sales: pl.DataFrame, allocations: pl.DataFrame) -> tuple[pl.DataFrame, list[str]]:
+    """A row for each sale and each right that the LI01 records under it name. Those may alone name the summary."""
     above = sales.select("order", "sale", sale_block="block", sale_file="file")
-    placed = allocations.join_asof(above, on="order").filter(
-        (pl.col("block") == pl.col("sale_block")) & (pl.col("file") == pl.col("sale_file"))
+    placed = allocations.join_asof(above, on="order")
+    has_sale = ((pl.col("block") == pl.col("sale_block")) & (pl.col("file") == pl.col("sale_file"))).fill_null(False)
+    strays = placed.filter(~has_sale).select("file", "line").head(10).rows()
+    parts = (
+        placed.filter(has_sale)
+        .group_by("sale", "right", maintain_order=True)
+        .agg(pl.sum("own_allocation"), own_summary=pl.col("summary_id").drop_nulls().first())
     )
-    per_sale = placed.group_by("sale").agg(pl.col("allocated_amount").sum(), fallback=pl.col("summary_id").first())
-    sales = sales.join(per_sale, on="sale", how="left", maintain_order="left")
-    strays = allocations.height - placed.height
-    notes = [f"{strays} LI01 record(s) follow no sale in their block, and are on no line."] if strays else []
-    return sales.with_columns(summary_id=pl.coalesce("summary_id", "fallback")), notes
+    sales = sales.join(parts, on="sale", how="left", maintain_order="left_right")
+    cause = "this LI01 follows no sale in its block, and is on no line"
+    notes: list[str] = [Problem.at(file, line, cause) for file, line in strays]
+    return sales.with_columns(summary_id=pl.coalesce("summary_id", "own_summary")), notes
 
 
-def _one_per_id(summaries: pl.DataFrame) -> pl.DataFrame:
-    """A summary is repeated for each rights controller and in each file. Only what the repeats agree on is kept."""
+def _with_summaries(parts: pl.DataFrame, summaries: dict[str, Summary]) -> pl.DataFrame:
+    """A sale without rights of its own gets a part for each right that its summary allocates money to."""
+    rows = [
+        (summary_id, summary.revenue_of, _rights_of(summary), *(summary.details[name] for name in DETAILS))
+        for summary_id, summary in summaries.items()
+    ]
+    schema = text_schema("summary_id", "revenue_of", "rights", *DETAILS)
+    schema["rights"] = pl.List(pl.String)
+    details = pl.DataFrame(rows, schema, orient="row")
+    rights = pl.when(pl.col("right").is_null() & pl.col("own_allocation").is_null()).then("rights")
+    parts = (
+        parts.join(details, on="summary_id", how="left", maintain_order="left")
+        .with_columns(only=pl.when(pl.col("rights").list.len() == 1).then(pl.col("rights").list.first()), rights=rights)
+        .explode("rights")
+        .with_columns(right=pl.coalesce("right", "rights", "only"), sale_plays="plays")
+        .with_row_index("part")
+    )
+    # A stream is one play, however many rights it uses.
+    return parts.with_columns(plays=_divided(parts, "plays", "sale"))
 
-    def agreed(name: str) -> pl.Expr:
-        return pl.when(pl.col(name).drop_nulls().n_unique() == 1).then(pl.col(name).drop_nulls().first())
 
-    details = ("commercial_model", "use_type", "territory", "currency", "right", "total_usages", "revenue")
-    return summaries.group_by("summary_id", maintain_order=True).agg(*map(agreed, details))
+def _rights_of(summary: Summary) -> list[str | None]:
+    is_allocated = any(allocated is not None for allocated in summary.rights.values())
+    rights = [right for right, allocated in summary.rights.items() if allocated is not None or not is_allocated]
+    return rights if is_allocated or len(rights) == 1 else [None]
 
 
-def _spread(lines: pl.DataFrame) -> tuple[pl.Series | None, str | None]:
-    """One summary's revenue over its lines, adding up exactly; and what the user should know of it."""
-    revenue = lines["revenue"].head(1)
-    if revenue[0] is None:
-        return None, "is missing, or states no single net revenue, so its sales have no amount."
-    sales = lines.with_columns(tracks=pl.len().over("sale")).unique("sale", keep="first", maintain_order=True)
+def _divided(lines: pl.DataFrame, figure: str, key: str) -> pl.Series:
+    """The figure that neighbouring lines with one `key` repeat, in equal parts."""
+    values = lines[figure].clone()
+    repeated = lines.select(figure, key).with_row_index().filter(pl.col(key).is_duplicated()).drop_nulls()
+    if repeated.is_empty():
+        return values
+    wholes = repeated.group_by(key, maintain_order=True).agg(pl.first(figure), pl.len())
+    parts = [
+        part
+        for total, count in zip(_units(wholes[figure]), wholes["len"], strict=True)
+        for part in _apportion(total, [1] * count)
+    ]
+    return values.scatter(repeated["index"], _decimals(parts))
+
+
+def _spread(total: Decimal | None, lines: pl.DataFrame, into: pl.Series) -> pl.Series:
+    """Puts a summary's figure on its lines, adding up exactly, unless they weigh nothing."""
+    if total is None:
+        return into
+    sales = lines.with_columns(count=pl.len().over("sale")).filter(pl.col("sale").is_first_distinct())
     bears_royalty = sales["royalty_bearing"].str.to_lowercase().ne_missing("false")
-    weights = [plays * bears for plays, bears in zip(_units(sales["plays"]), bears_royalty, strict=True)]
+    figures = sales["own_revenue"] if (sales["own_revenue"] != 0).any() else sales["sale_plays"]
+    weights = [units * bears for units, bears in zip(_units(figures.fill_null(0)), bears_royalty, strict=True)]
     # An album costs more than a track.
     if sales["price"].filter(bears_royalty).null_count() == 0 and (sales["price"] > 0).any():
         weights = [weight * price for weight, price in zip(weights, _units(sales["price"].fill_null(0)), strict=True)]
-    if revenue[0] != 0 and not 0 < sum(map(abs, weights)) <= abs(sum(weights)) * 10**6:
-        return None, "has revenue but no usages to spread it over, so its sales have no amount."
-    per_sale = _apportion(_units(revenue)[0], weights)
-    units = [
+    if total != 0 and not 0 < sum(map(abs, weights)) <= abs(sum(weights)) * 10**6:
+        return into
+    parts = [
         part
-        for total, tracks in zip(per_sale, sales["tracks"], strict=True)
-        for part in ([total] if tracks == 1 else _apportion(total, [1] * tracks))
+        for whole, count in zip(_apportion(_units(pl.Series([total]))[0], weights), sales["count"], strict=True)
+        for part in ([whole] if count == 1 else _apportion(whole, [1] * count))
     ]
-    stated, listed = lines["total_usages"][0], sales["plays"].sum()
-    agrees = stated in (None, listed, sales["usages"].sum())
-    note = (
-        None
-        if agrees
-        else f"counts {stated:,.0f} usages, but its sales list {listed:,.0f}, which share all its revenue."
+    return into.scatter(lines["row"], _decimals(parts))
+
+
+def _with_currencies(lines: pl.DataFrame, summaries: dict[str, Summary]) -> pl.DataFrame:
+    """From SU03.02 on, a sale is in the currency of its transactions, which need not be that of the report.
+
+    The schema does not say which of the two an LI01's amount is in. It is taken for the sale's, like the cell beside
+    it, unless the amounts add up to what the summary allocates.
+    """
+    is_local = (pl.col("type") == "SU03") & (pl.col("version") >= "02").fill_null(False)
+    of_sale = pl.when(is_local).then(pl.coalesce("sales_currency", "currency")).otherwise("currency")
+    sums = lines.drop_nulls(["revenue_of", "own_allocation"]).group_by("summary_id").agg(pl.sum("own_allocation"))
+    as_reported = [name for name, total in sums.rows() if _agree(total, _allocated(summaries[name]))]
+    is_reported = pl.col("own_allocation").is_null() | pl.col("summary_id").is_in(as_reported)
+    allocated = pl.when(is_reported).then("currency").otherwise(of_sale)
+    return lines.with_columns(
+        currency=of_sale, allocated_currency=pl.when(pl.col("allocated_amount").is_not_null()).then(allocated)
     )
-    return pl.Series([f"{unit}e-{DECIMALS}" for unit in units]).cast(AMOUNT), note
+
+
+def _disagreements(lines: pl.DataFrame, summaries: dict[str, Summary]) -> Iterator[str]:
+    """Where the sales do not add up to their summary, or money reaches no line."""
+    unknown = lines.filter(pl.col("revenue_of").is_null()).unique("summary_id", keep="first", maintain_order=True)
+    for file, line, name in unknown.select("file", "line", "summary_id").rows():
+        yield Problem.at(file, line, f"summary {name} is missing, so its sales have no currency or territory")
+    sums = {
+        row["summary_id"]: row
+        for row in lines.group_by("summary_id")
+        .agg(
+            pl.sum("amount", "allocated_amount"),
+            pl.first("currency", "allocated_currency"),
+            pl.col("usages", "sale_plays").filter(pl.col("sale").is_first_distinct()).sum(),
+            has_amounts=pl.col("amount").count() > 0,
+            is_own=(pl.col("type") == "SU03").any(),
+        )
+        .to_dicts()
+    }
+    reached = {name for sold in sums.keys() & summaries.keys() for name in summaries[sold].revenue_of.split("|")}
+    contexts = {
+        tuple(summaries[sold].details[name] for name in DETAILS[:3])
+        for sold in sums.keys() & summaries.keys()
+        if sums[sold]["is_own"]
+    }
+    for name, summary in summaries.items():
+        sold, details, found = sums.get(name), summary.details, []
+        currency, owed = details["currency"], _allocated(summary)
+        if sold is None:
+            # User-generated sales carry their own money, and name one of the several summaries for their service.
+            is_covered = tuple(details[name] for name in DETAILS[:3]) in contexts
+            if (money := owed or (name not in reached and summary.revenue)) and not is_covered:
+                found.append(f"has no sales, so its {money.normalize():f} {currency} is on no line")
+        elif not sold["has_amounts"]:
+            found.append(
+                "states no single net revenue, or has no usages to spread it over, so its sales have no amount"
+            )
+        else:
+            if details["usages"] not in (None, sold["usages"], sold["sale_plays"]):
+                found.append(f"counts {details['usages']:,.0f} usages, but its sales list {sold['sale_plays']:,.0f}")
+            revenue = summary.revenue if sold["is_own"] else None
+            for what, stated, total, code in (
+                ("a revenue of", revenue, sold["amount"], sold["currency"]),
+                ("an allocation of", owed, sold["allocated_amount"], sold["allocated_currency"] or currency),
+            ):
+                # Senders differ on which way round a rate goes.
+                rates = [Decimal(1)] if code == currency else [rate, 1 / rate] if (rate := details["rate"]) else []
+                if stated is not None and rates and not any(_agree(total * rate, stated) for rate in rates):
+                    listed = f"{total.normalize():f} {code}"
+                    found.append(f"states {what} {stated.normalize():f} {currency}, but its sales list {listed}")
+        yield from (Problem.at(summary.file, summary.line, f"summary {name} {text}") for text in found)
+
+
+def _allocated(summary: Summary) -> Decimal | None:
+    stated = [allocated for allocated in summary.rights.values() if allocated is not None]
+    return sum(stated, Decimal(0)) if stated else None
+
+
+def _agree(total: Decimal, stated: Decimal | None) -> bool:
+    return stated is not None and abs(total - stated) <= max(abs(stated) * _TOLERANCE, Decimal("0.01"))
 
 
 def _units(numbers: pl.Series) -> list[int]:
     """Python's integers, because revenue times usages times price outgrows 128 bits."""
     return numbers.cast(AMOUNT).to_physical().to_list()
+
+
+def _decimals(units: list[int]) -> pl.Series:
+    return pl.Series([f"{unit}e-{DECIMALS}" for unit in units], dtype=pl.String).cast(AMOUNT)
 
 
 def _apportion(total: int, weights: Sequence[int]) -> list[int]:

@@ -9,6 +9,7 @@ from dataclasses import replace
 import polars as pl
 
 from musiclink.core.sums import detached
+from musiclink.formats.contents import SAMPLE_ROWS
 from musiclink.formats.table import Table
 
 # Gives the rows of a column that are written in a way not seen above them.
@@ -16,7 +17,7 @@ SamplePicker = Callable[[pl.Series], pl.Series]
 
 
 def first_filled(cells: pl.Series) -> pl.Series:
-    return (cells != "").arg_true().head(1)
+    return (cells != "").arg_true().head(SAMPLE_ROWS)
 
 
 def _number_shapes(cells: pl.Series) -> pl.Series:
@@ -29,7 +30,12 @@ def _days_and_months(cells: pl.Series) -> pl.Series:
     return rows[cells[rows].str.extract(r"^\s*([0-9]{1,2}[-/][0-9]{1,2})[-/]").arg_unique()]
 
 
-SAMPLE_PICKERS: dict[str, SamplePicker] = {"amount": _number_shapes, "plays": _number_shapes, "date": _days_and_months}
+SAMPLE_PICKERS: dict[str, SamplePicker] = {
+    "amount": _number_shapes,
+    "plays": _number_shapes,
+    "date": _days_and_months,
+    "sign": pl.Series.arg_unique,
+}
 
 
 def format_samples(pieces: Iterable[Table], pickers: Mapping[str, SamplePicker]) -> Table:

@@ -2,8 +2,9 @@
 
 import polars as pl
 
-_OPENS_LIKE_FORMULA = r"^'*[=+\-@]"
-_GUARDED = r"^'('*[=+\-@])"
+# Spreadsheets pass over a tab, a line break or spaces before the sign.
+_OPENS_LIKE_FORMULA = r"^'*[\t\r\n ]*[=+\-@]"
+_GUARDED = r"^'('*[\t\r\n ]*[=+\-@])"
 _NEGATIVE_AMOUNT = r"^-\p{Sc}? ?[.,]?[0-9][0-9.,'’ \xa0\u202f]*(?:[eE][-+]?[0-9]+)?(?: ?\p{Sc}|%| [A-Z]{3})?$"
 
 

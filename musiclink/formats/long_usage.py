@@ -10,7 +10,7 @@ import polars as pl
 from musiclink.core.batch_store import BatchStore
 from musiclink.core.errors import InputError
 from musiclink.core.progress import Progress, silent
-from musiclink.core.schemas import MATCH_COLUMNS, RECORDING_COLUMNS, USAGE_TOTAL_KEYS, USAGE_TOTALS
+from musiclink.core.schemas import MATCH_COLUMNS, RECORDING_COLUMNS, USAGE_FIELDS, USAGE_TOTAL_KEYS, USAGE_TOTALS
 from musiclink.core.sums import RunningSums
 from musiclink.formats import bwarm, cwr, dsr
 from musiclink.formats.columns import CARRIED, SUSPENSE_ID, usage_candidates, vocabulary
@@ -65,7 +65,9 @@ class LongLog:
         self._columns = list(dict.fromkeys(name for report in self.reports for name in report.columns))
         found_again = usage_candidates(self._columns)
         self._carried = [
-            name for name, columns in found_again.items() if any(one.is_lost(name, columns) for one in self.reports)
+            name
+            for name, columns in found_again.items()
+            if name in USAGE_FIELDS and any(one.is_lost(name, columns) for one in self.reports)
         ]
         self.line_count = sum(report.line_count for report in self.reports)
         self.notes = [note for report in self.reports for note in report.notes]

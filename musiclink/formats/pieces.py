@@ -14,10 +14,11 @@ from musiclink.core.errors import InputError
 from musiclink.core.progress import Progress
 from musiclink.formats.format_samples import first_filled, picked, stacked
 from musiclink.formats.options import ReadOptions
+from musiclink.formats.sections import own_rows
 from musiclink.formats.sources import File, as_utf8
 from musiclink.formats.table import MAX_CELL_LENGTH, NO_TEXT, Table, Vocabulary
-from musiclink.formats.tables import Part, is_json, is_parquet, is_text, load_table, read_file, tidied
-from musiclink.formats.typed import parquet_pieces
+from musiclink.formats.tables import Part, checked, is_json, is_parquet, is_text, load_table, read_file
+from musiclink.formats.typed import is_json_lines, parquet_pieces
 
 PIECE_BYTES, PIECE_ROWS = 2**26, 2**18
 # Pieces beyond this many bytes wait in the batch store.
@@ -82,12 +83,12 @@ class PieceKeeper:
 
 
 def _table_pieces(part: Part, known: Vocabulary, options: ReadOptions) -> Iterator[Table]:
-    """What `load_table` gives, in at least one piece. A workbook and a JSON array come whole."""
-    is_array = isinstance(part, File) and is_json(part) and part.opening().startswith("[")
+    """What `load_table` gives, in at least one piece. A workbook and JSON other than JSON Lines come whole."""
+    is_one_value = isinstance(part, File) and is_json(part) and not is_json_lines(part)
     if isinstance(part, File) and is_parquet(part):
-        yield from map(tidied, parquet_pieces(part, PIECE_ROWS))
-    elif isinstance(part, File) and part.size > PIECE_BYTES and is_text(part) and not is_array:
-        yield from map(tidied, _text_pieces(as_utf8(part, options.encoding), known))
+        yield from own_rows(map(checked, parquet_pieces(part, PIECE_ROWS)), known)
+    elif isinstance(part, File) and part.size > PIECE_BYTES and is_text(part) and not is_one_value:
+        yield from own_rows(map(checked, _text_pieces(as_utf8(part, options.encoding), known)), known)
     else:
         yield load_table(part, known, options)
 
@@ -100,7 +101,7 @@ def _text_pieces(file: File, known: Vocabulary) -> Iterator[Table]:
         buffer = memoryview(bytearray(PIECE_BYTES))
         while size := stream.readinto(buffer):  # type: ignore[attr-defined]
             piece = File(file.name, b"".join([head, buffer[:size], _rest_of_record(buffer[:size], stream)]))
-            table = _table_in(replace(piece, decoded_from=file.decoded_from), known, lines_above)
+            table = _table_in(replace(piece, notes=file.notes), known, lines_above)
             if header_line is None:
                 header_line, head = table.header_line, b"" if is_json(file) else _head(piece, table.header_line)
             if table.header_line != header_line:

@@ -1,7 +1,8 @@
 """Says what a file holds and what is wrong with its data, line by line."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import TypeVar
 
 import polars as pl
 
@@ -17,9 +18,11 @@ from musiclink.formats.long_usage import LongLog
 from musiclink.formats.options import DEFAULTS, ReadOptions
 from musiclink.formats.shares import SHARE_TOLERANCE, typed_shares
 from musiclink.formats.sources import File
-from musiclink.formats.table import PLACE
+from musiclink.formats.table import PLACE, Problem
 from musiclink.formats.tables import Part, Source, load_table, parts_of
 from musiclink.formats.works import RawCatalogue, conflicts
+
+T = TypeVar("T")
 
 _PLACEHOLDER = f"(?i)^(?:{'|'.join(shipped_rules('values')['placeholders'])})$"
 
@@ -36,7 +39,14 @@ class Findings:
     # What would stop a run that needs these values.
     errors: list[str] = field(default_factory=list)
 
-    def attempt(self, read: Callable[[], pl.Series | pl.DataFrame]) -> pl.Series | pl.DataFrame | None:
+    def with_problems(self, found: list[pl.DataFrame]) -> "Findings":
+        """With those, and with the problems that the reader put among its notes."""
+        noted = [(note.file, note.line, note.text) for note in self.notes if isinstance(note, Problem)]
+        problems = pl.concat([pl.DataFrame(noted, found[0].schema, orient="row"), *found])
+        problems = problems.unique(maintain_order=True).sort(PLACE, maintain_order=True)
+        return replace(self, problems=problems, notes=[note for note in self.notes if not isinstance(note, Problem)])
+
+    def attempt(self, read: Callable[[], T]) -> T | None:
         try:
             return read()
         except InputError as error:
@@ -70,10 +80,21 @@ def _likely_kind(parts: list[Part], usage_options: ReadOptions, catalogue_option
     header = load_table(parts[0], vocabulary(options), options).rows.columns
     as_usage, as_catalogue = usage_candidates(header), catalogue_candidates(header)
     has_shares = any(party.has_share for party in find_parties(header))
+    has_credits = (
+        not as_usage["artist"]
+        and not as_usage["date"]
+        and any(party.kind == "party" and not party.could_be_anybody for party in find_parties(header))
+    )
     if (
         as_usage["plays"]
         or as_usage["amount"]
-        or not (as_catalogue["work_id"] or as_catalogue["alt_titles"] or has_shares)
+        or not (
+            as_catalogue["work_id"]
+            or as_catalogue["other_ids"]
+            or has_credits
+            or as_catalogue["alt_titles"]
+            or has_shares
+        )
     ):
         return "usage"
     return "shares" if has_shares and not as_catalogue["title"] else "catalogue"
@@ -98,16 +119,16 @@ def _check_usage(whole: LongLog) -> Findings:
     if any(report.mapping["amount"] for report in whole.reports):
         found.append(_where(rows, pl.col("amount").is_null(), "has no amount"))
         if (amounts := findings.attempt(log.amounts)) is not None:
-            totals = (
-                pl.DataFrame({"currency": log.currencies(), "amount": amounts})
-                .group_by("currency")
-                .sum()
-                .sort("currency")
-            )
-            for currency, total in zip(totals["currency"], amount_text(totals["amount"]), strict=True):
-                counts[f"total in {currency or 'no stated currency'}"] = total
-    findings.problems = pl.concat(found).sort(PLACE, maintain_order=True)
-    return findings
+            counts |= _totals("total", pl.DataFrame([amounts, log.currencies()]))
+    if (is_revenue := log.is_revenue()).any() and (royalties := findings.attempt(log.royalties)) is not None:
+        counts |= _totals("allocated", royalties.filter(is_revenue).drop_nulls("amount"))
+    return findings.with_problems(found)
+
+
+def _totals(what: str, money: pl.DataFrame) -> dict[str, str]:
+    totals = money.group_by("currency").agg(pl.sum("amount")).sort("currency")
+    names = (f"{what} in {currency or 'no stated currency'}" for currency in totals["currency"])
+    return dict(zip(names, amount_text(totals["amount"]), strict=True))
 
 
 def _check_catalogue(raw: RawCatalogue, kind: str, options: ReadOptions) -> Findings:
@@ -115,21 +136,23 @@ def _check_catalogue(raw: RawCatalogue, kind: str, options: ReadOptions) -> Find
     counts = {"works": f"{entries['work_id'].n_unique():,}"}
     for name in ("iswc", "writers", "performers", "isrcs", "alt_titles") if kind == "catalogue" else ():
         counts[f"works with {name}"] = f"{entries.drop_nulls(name)['work_id'].n_unique():,}"
-    if raw.other_ids.height:
-        counts["society work ids"] = f"{raw.other_ids.height:,}"
+    for issuer, count in raw.other_ids.group_by("issuer").len().sort("issuer").rows():
+        counts[f"work numbers of {issuer}"] = f"{count:,}"
+    for (relation,), related in raw.related.sort("relation").group_by("relation", maintain_order=True):
+        named = f"naming {related['title'].count():,} other works, {related['related_id'].count():,} of them here"
+        counts[f"{relation}s"] = f"{related['work_id'].n_unique():,}, {named}"
     findings = Findings(raw.format, kind, counts, raw.notes)
     found = [
         *_identifier_problems(entries, "isrcs"),
         *_placeholders(entries, "title", "writers"),
         *_id_problems(raw),
     ]
-    if raw.has_shares and isinstance(
-        shares := findings.attempt(lambda: typed_shares(raw.claims(), options)), pl.DataFrame
-    ):
+    claims, notes = (findings.attempt(raw.claims) if raw.has_shares else None) or (None, [])
+    findings.notes += notes
+    if claims is not None and (shares := findings.attempt(lambda: typed_shares(claims, options))) is not None:
         counts["share rows"] = f"{shares.height:,}"
         found += _share_problems(shares)
-    findings.problems = pl.concat(found).unique(maintain_order=True).sort(PLACE, maintain_order=True)
-    return findings
+    return findings.with_problems(found)
 
 
 def _where(rows: pl.DataFrame, wrong: pl.Expr, problem: str, *cells: str | pl.Expr) -> pl.DataFrame:

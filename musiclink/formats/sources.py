@@ -4,14 +4,15 @@ import codecs
 import gzip
 import io
 import os
+import re
 import sys
 import tempfile
 import weakref
 import zipfile
 import zlib
-from collections.abc import Iterator
-from dataclasses import dataclass
-from itertools import chain
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import chain, filterfalse, islice
 from pathlib import Path, PurePosixPath
 from typing import IO
 
@@ -28,8 +29,11 @@ HELD_BYTES = 2**26
 ZIP_SIGNATURE = b"PK\x03\x04"
 _GZIP_SIGNATURE = b"\x1f\x8b"
 _CHUNK = 2**18
-# Offered every code page, charset-normalizer takes short Windows-1252 files for Windows-1250.
-_USUAL_ENCODINGS = ["utf_16", "utf_16_le", "utf_16_be", "cp1252"]
+# Offered Windows-1250 too, chardet takes up to one in four Windows-1252 lists of titles for it.
+_USUAL_ENCODINGS = [
+    *("utf-16", "utf-16-le", "utf-16-be", "cp1252", "cp1251", "cp1253", "cp1254"),
+    *("cp932", "cp949", "gb18030", "big5"),
+]
 
 
 @dataclass(frozen=True)
@@ -37,7 +41,7 @@ class File:
     name: str
     # A path where there is one, since Polars reads a file from disk without copying it.
     content: Path | bytes
-    decoded_from: str | None = None
+    notes: list[str] = field(default_factory=list)
 
     @property
     def identity(self) -> str:
@@ -87,17 +91,17 @@ def open_files(source: str | os.PathLike[str]) -> list[File]:
     return [file for member in members for file in open_files(member)]
 
 
-def as_utf8(file: File, encoding: str | None, *, judge_by_start: bool = False) -> File:
+def as_utf8(file: File, encoding: str | None) -> File:
     """The file as UTF-8 whose lines end in LF or CRLF, which is all that Polars reads."""
-    if not encoding and (foreign := _first_not_utf8(file, judge_by_start)) is not None:
-        encoding = _likely_encoding(file, foreign)
-    if encoding:
-        file = _spooled(file.name, _decoded(file, encoding), encoding)
+    if encoding or not _is_utf8(file):
+        encoding = encoding or _likely_encoding(file)
+        file = _spooled(file.name, _decoded(file, encoding))
+        word = re.search(r"\w{0,15}[^\W\x00-\x7f]\w{0,15}", file.read(_CHUNK).decode(errors="ignore"))
+        file.notes.append(f"{file.name}: read as {encoding}" + (f', which gives "{word[0]}".' if word else "."))
     if b"\r" in file.read(_CHUNK).replace(b"\r\n", b"")[:-1]:
         # As Latin-1, every byte passes through but the line ends.
         with io.TextIOWrapper(file.open(), "latin-1") as text:
-            chunks = iter(lambda: text.read(_CHUNK).encode("latin-1"), b"")
-            return _spooled(file.name, chunks, file.decoded_from)
+            return _spooled(file.name, iter(lambda: text.read(_CHUNK).encode("latin-1"), b""), file.notes)
     return file
 
 
@@ -116,18 +120,18 @@ def _chunks(stream: IO[bytes] | gzip.GzipFile) -> Iterator[bytes]:
     return iter(lambda: stream.read(_CHUNK), b"")
 
 
-def _spooled(name: str, chunks: Iterator[bytes], decoded_from: str | None = None) -> File:
+def _spooled(name: str, chunks: Iterator[bytes], notes: Sequence[str] = ()) -> File:
     held = io.BytesIO()
     for chunk in chunks:
         held.write(chunk)
         if held.tell() > HELD_BYTES:
             descriptor, path = tempfile.mkstemp(prefix="musiclink-")
-            file = File(name, Path(path), decoded_from)
+            file = File(name, Path(path), list(notes))
             weakref.finalize(file, os.unlink, path)
             with os.fdopen(descriptor, "wb") as stream:
                 stream.writelines(chain([held.getvalue()], chunks))
             return file
-    return File(name, held.getvalue(), decoded_from)
+    return File(name, held.getvalue(), list(notes))
 
 
 def _decoded(file: File, encoding: str) -> Iterator[bytes]:
@@ -146,36 +150,38 @@ def _decoded(file: File, encoding: str) -> Iterator[bytes]:
         raise InputError(f"{file.name}, line {lines}: this is not {encoding} text.") from error
 
 
-def _first_not_utf8(file: File, judge_by_start: bool) -> int | None:
-    """Where the first chunk starts that is not UTF-8."""
+def _is_utf8(file: File) -> bool:
     # English in UTF-16 is valid UTF-8 too, with every other byte zero.
     if b"\0" in file.read(2):
-        return 0
-    start = 0
+        return False
     try:
-        with file.open() as stream:
-            for _ in codecs.iterdecode(_chunks(stream), "utf-8"):
-                if judge_by_start:
-                    break
-                start += _CHUNK
-    except UnicodeDecodeError:
-        return min(start, (file.size - 1) // _CHUNK * _CHUNK)
-    return None
+        # Polars checks several times as fast as Python decodes.
+        for chunk in _whole_lines(file):
+            pl.Series([chunk]).cast(pl.String)
+    except pl.exceptions.PolarsError:
+        return False
+    return True
 
 
-def _likely_encoding(file: File, start: int) -> str:
-    import charset_normalizer
-
+def _whole_lines(file: File) -> Iterator[bytes]:
     with file.open() as stream:
-        stream.seek(start if file.size > HELD_BYTES else 0)
-        sample = stream.read(HELD_BYTES)
-    best = charset_normalizer.from_bytes(sample, cp_isolation=_USUAL_ENCODINGS).best()
-    if best is None:
+        yield from iter(lambda: stream.read(4 * _CHUNK) + stream.readline(), b"")
+
+
+def _likely_encoding(file: File) -> str:
+    import chardet
+
+    # Among many plain lines a few with other letters count for nothing, and alone one accent counts for too much.
+    lines = (line for chunk in _whole_lines(file) for line in chunk.splitlines(keepends=True))
+    chosen = chain(islice(lines, 2), islice(filterfalse(bytes.isascii, lines), 2_000))
+    sample = file.read(_CHUNK) if b"\0" in file.read(64) else b"".join(chosen)
+    found = chardet.detect(sample, include_encodings=_USUAL_ENCODINGS, no_match_encoding=None)["encoding"]
+    if found is None:
         raise InputError(
-            f"{file.name}: this is not text in UTF-8, UTF-16 or Windows-1252. If it is text, name its encoding with"
-            " --encoding (--catalogue-encoding for a catalogue)."
+            f"{file.name}: this is not text in a usual encoding. If it is text, name its encoding with --encoding"
+            " (--catalogue-encoding for a catalogue)."
         )
-    return best.encoding
+    return found
 
 
 def _is_visible(name: str) -> bool:

@@ -1,7 +1,7 @@
 """A table of text that remembers where each row stood, and how its header is found."""
 
 import statistics
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
 import polars as pl
@@ -10,11 +10,15 @@ from musiclink.core.errors import InputError
 from musiclink.core.schemas import LIST_SEPARATOR
 
 MAX_COLUMNS = 2_000
+# Room for the columns that a links file or a suspense file adds to those of its log.
+ADDED_COLUMNS = 100
 MAX_CELL_LENGTH = 100_000
 HEADER_SEARCH_ROWS = 100
 
 PLACE = ("file", "line")
 NO_TEXT = pl.lit(None, pl.String)
+# Until other tables are left out, this column marks the rows that have more cells than the header.
+OVERFLOW = "\0overflow"
 
 Row = Sequence[str | None]
 
@@ -25,6 +29,8 @@ class Vocabulary:
 
     has: Callable[[str], bool] = lambda name: False
     is_usable: Callable[[list[str]], bool] = lambda header: True
+    # Whether a column holds titles or names, which a spreadsheet may have taken for dates.
+    is_text: Callable[[str], bool] = lambda name: False
 
 
 @dataclass(frozen=True)
@@ -40,15 +46,27 @@ class Table:
     # Columns that the file stores as numbers, whose decimal mark is therefore a point.
     numeric: frozenset[str] = frozenset()
     notes: list[str] = field(default_factory=list)
+    # What a row of units under the header says of each column.
+    units: dict[str, str] = field(default_factory=dict)
 
-    def without(self, unwanted: pl.Series, kind: str | None = None) -> "Table":
-        """Leaves rows out, and says so if they are of a `kind` worth naming."""
-        unwanted = unwanted.fill_null(False)
+    def without(self, unwanted: pl.Series) -> "Table":
         if not unwanted.any():
             return self
-        notes = [f"{self.name}: left out {kind} ({line_list(self.places['line'].filter(unwanted))})."] if kind else []
-        rows, places = self.rows.filter(~unwanted), self.places.filter(~unwanted)
-        return replace(self, rows=rows, places=places, notes=self.notes + notes)
+        return replace(self, rows=self.rows.filter(~unwanted), places=self.places.filter(~unwanted))
+
+
+class Problem(str):
+    """A note on something that may be wrong. A summary shows it as any other, and `check` lists it by line."""
+
+    file: str
+    line: int
+    text: str
+
+    @classmethod
+    def at(cls, file: str, line: int, text: str) -> "Problem":
+        problem = cls(f"{file}, line {line}: {text}.")
+        problem.file, problem.line, problem.text = file, line, text
+        return problem
 
 
 def places_in(name: str, lines: pl.Series) -> pl.DataFrame:
@@ -78,6 +96,11 @@ def refuse_any(rows: pl.DataFrame, wrong: pl.Expr | pl.Series, cause: str) -> No
 def line_list(lines: pl.Series) -> str:
     more = f" and {len(lines) - 5:,} more" if len(lines) > 5 else ""
     return f"line{'s' * (len(lines) > 1)} {', '.join(map(str, lines.head(5)))}{more}"
+
+
+def quoted(names: Sequence[str], most: int = 10) -> str:
+    more = f" and {len(names) - most} more" if len(names) > most else ""
+    return ", ".join(f'"{name[:60]}"' for name in names[:most]) + more
 
 
 def trimmed(cell: pl.Expr) -> pl.Expr:
@@ -116,7 +139,7 @@ def filled(row: Row) -> list[str]:
 
 
 def known_names(row: Row, known: Vocabulary) -> int:
-    return sum(map(known.has, set(filled(row[:MAX_COLUMNS]))))
+    return sum(map(known.has, set(filled(row[: MAX_COLUMNS + ADDED_COLUMNS]))))
 
 
 def find_header(rows: Sequence[Row], known: Vocabulary) -> int | None:
@@ -157,9 +180,10 @@ def column_names(header: Row) -> list[str]:
     return list(names)
 
 
-def check_width(name: str, width: int) -> None:
-    if width > MAX_COLUMNS:
-        raise InputError(f"{name}: has {width:,} columns; the limit is {MAX_COLUMNS:,}.")
+def check_width(name: str, header: Collection[str | None]) -> None:
+    is_ours = "match_status" in header or "suspense_id" in header
+    if len(header) > MAX_COLUMNS + ADDED_COLUMNS * is_ours:
+        raise InputError(f"{name}: has {len(header):,} columns; the limit is {MAX_COLUMNS:,}.")
 
 
 def check_cell_lengths(rows: pl.DataFrame, places: pl.DataFrame) -> None:

@@ -1,167 +1,224 @@
-"""Tells a report's own total rows from its lines. There is a band called Total, and songs too."""
+"""Tells a report's totals, summaries and headings from its lines, and compares its totals with ours.
 
-import re
+There is a band called Total, and songs too, so a row is judged by its arithmetic and its shape as well as its words.
+"""
+
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from itertools import islice
+from dataclasses import dataclass, field, replace
+from decimal import Decimal
+from itertools import takewhile
+from typing import Any
 
 import polars as pl
 
-from musiclink.core.resources import shipped_rules
-from musiclink.formats.amounts import CURRENCY_CODE, amounts_if_read_with
-from musiclink.formats.table import Row, Table, filled, line_list
+from musiclink.formats.amounts import likely_amounts
+from musiclink.formats.table import Problem, Table, line_list
+from musiclink.formats.total_signs import LABEL, Roles, is_near, suspects_in
 
-_RULES = shipped_rules("values")["totals"]
-_WORD = "|".join(_RULES["words"])
-# The word alone, which might be a name.
-_LABEL = rf"(?i)^\W*(?:{_WORD})(?:\W+(?:{'|'.join(_RULES['qualifiers'])}|{CURRENCY_CODE}|[0-9]+))*\W*$"
-# The total of something: "Total for Spotify", "Germany Total". It counts only where the figures bear it out.
-_PART_LABEL = rf"(?i)^(?:{_WORD})(?::| for )|\s(?:{_WORD}):?$"
-_ANY_LABEL = rf"(?i)(?:^|\W)(?:{_WORD})(?:\W|$)"
-_CLOSING = rf"(?i)^\s*(?:{'|'.join(_RULES['closings'])})"
-_FIGURE = rf"^(?:[^\p{{L}}]|[eE][-+]|{CURRENCY_CODE})*$"
+Suspect = dict[str, Any]
 
-
-def is_closing_row(row: Row) -> bool:
-    return any(re.search(_LABEL, cell) or re.search(_CLOSING, cell) for cell in filled(row)[:1])
+_TOTAL, _SUMMARY, _HEADING, _UNITS = "total or closing rows", "a summary", "headings or remarks", "a row of units"
+# How many subtotals a greater total may span.
+_MOST_SUBTOTALS = 2_000
 
 
 @dataclass(frozen=True)
 class Totals:
-    """A table's total rows, closing remarks and row of units."""
+    """The rows of a table that are no lines."""
 
-    rows: pl.DataFrame  # `piece`, and the `row` in it
-    notes: list[str]
+    rows: pl.DataFrame = field(default_factory=lambda: pl.DataFrame(schema={"piece": pl.Int32, "row": pl.UInt32}))
+    notes: list[str] = field(default_factory=list)
+    # What a row of units under the header says of each column.
+    units: dict[str, str] = field(default_factory=dict)
 
     def left_out_of(self, table: Table, piece: int = 0) -> Table:
-        return replace(table, notes=table.notes + self.notes).without(_among(self.rows, table, piece))
+        table = replace(table, notes=table.notes + self.notes, units=self.units)
+        if self.rows.is_empty():
+            return table
+        unwanted = pl.repeat(False, table.rows.height, eager=True)
+        return table.without(unwanted.scatter(self.rows.filter(piece=piece)["row"], True))
 
 
-def find_totals(pieces: Sequence[Table], naming: Sequence[str], figures: Sequence[str]) -> Totals:
-    """`naming` are the columns that say what a row is about, the title first; `figures` those that a total adds up."""
-    suspects = _suspects(pieces, list(dict.fromkeys(naming)), figures)
-    if suspects.is_empty():
-        return Totals(suspects, [])
-    units, found = suspects.filter("units"), suspects.filter(pl.col("certain") | pl.col("possible"))
-    totals, kept = found["certain"], found.clear()
-    if found["possible"].any():
-        if figures:
-            totals |= found["possible"] & _adds_up(pieces, figures[0], found)
-        # A filtered report's total no longer adds up, and nor does one for each currency.
-        closing = found["titled_total"] & found["at_end"]
-        if (closing & ~totals).any():
-            totals |= closing & (_lacks_what_all_others_have(pieces, found) | (closing.sum() > 1))
-        kept = found.filter(closing & ~totals & bool(figures))
-    left_out = found.filter(totals & ~pl.col("units"))
-    said = (
-        (units, "left out a row of units ({})"),
-        (left_out, "left out total or closing rows ({})"),
-        (kept, "kept {}: it is named like a total, but is not the sum above it"),
-    )
-    notes = [f"{suspects['name'][0]}: {note.format(line_list(rows['line']))}." for rows, note in said if len(rows)]
-    return Totals(pl.concat([units, left_out]), notes)
+def find_totals(pieces: Sequence[Table], height: int, roles: Roles) -> Totals:
+    found, table = suspects_in(pieces, height, roles), pieces[0]
+    stated = [(table.header_line, row) for row in table.preamble if len(row) == 2 and _is_label(row[0])]
+    if found.is_empty() and not (stated and roles.by_shape):
+        return Totals()
+    sums = _Sums(pieces, found, roles)
+    kinds = _Judge(sums, height, bare_totals=True).kinds()
+    bare = [row for row in sums.suspects if row["bare"] and not (row["labelled"] or row["certain"])]
+    # Rows without a label are totals only if all of their shape are, and over enough lines to rule out chance.
+    if any(row["at"] not in kinds for row in bare) or (bare and bare[-1]["lines_above"] < 3):
+        kinds = _Judge(sums, height, bare_totals=False).kinds()
+    left_out = [row for row in sums.suspects if row["at"] in kinds]
+    notes: list[str] = []
+    for kind in dict.fromkeys(kinds.values()):
+        lines = pl.Series([row["line"] for row in left_out if kinds[row["at"]] == kind])
+        notes.append(f"{table.name}: left out {kind} ({line_list(lines)}).")
+    if roles.by_shape:
+        notes += (Problem.at(table.name, *doubt) for doubt in _doubts(sums, kinds, height, stated))
+    units = dict(zip(table.rows.columns, left_out[0]["cells"], strict=True)) if kinds.get(0) == _UNITS else {}
+    return Totals(found.filter(pl.col("at").is_in(list(kinds))) if kinds else Totals().rows, notes, units)
 
 
-def _suspects(pieces: Sequence[Table], naming: list[str], figures: Sequence[str]) -> pl.DataFrame:
-    """The rows that may be no lines: `piece`, `row`, `line`, their signs, `lines_above`, and whether `at_end`."""
-    found, count = [], 0
-    for piece, table in enumerate(pieces):
-        rows = _sparse_rows(table.rows, naming)
-        if len(rows):
-            signs = _signs(table.rows[rows], naming, figures).with_columns(
-                table.places["line"][rows],
-                piece=piece,
-                row=rows,
-                at=rows.cast(pl.Int64) + count,
-                name=pl.lit(table.name),
-            )
-            ends = pl.col("row").is_in([0, table.rows.height - 1])
-            found.append(signs.filter(pl.any_horizontal("certain", "labelled", "titled_total", ends)))
-        count += table.rows.height
-    if not found:
-        return pl.DataFrame(schema={"piece": pl.Int32, "row": pl.UInt32})
-    at, certain = pl.col("at"), pl.col("certain")
-    closes = pl.col("unlabelled") & (at == count - 1) & (at > 1)
-    is_suspect = certain | pl.col("possible")
-    return (
-        pl.concat(found)
-        .with_columns(
-            units=pl.col("units") & (at == 0), possible=pl.any_horizontal("labelled", "titled_total", closes) & ~certain
-        )
-        .filter(is_suspect | pl.col("units"))
-        .with_columns(lines_above=at + 1 - is_suspect.cum_sum(), at_end=at + is_suspect.cum_sum(reverse=True) == count)
-    )
+class _Sums:
+    """The suspects, each with its `values` and the sums `before` it; and the table's sums by currency."""
+
+    def __init__(self, pieces: Sequence[Table], found: pl.DataFrame, roles: Roles) -> None:
+        self.roles = roles
+        self.suspects: list[Suspect] = found.to_dicts()
+        self.whole = [Decimal(0)] * len(roles.figures)
+        self.by_currency: dict[str | None, Decimal] = {}
+        # The positions of the columns that every line fills.
+        self.always_filled = set(range(pieces[0].rows.width))
+        for piece, table in enumerate(pieces):
+            own = [row for row in self.suspects if row["piece"] == piece]
+            rows, values = [row["row"] for row in own], roles.values(table.rows)
+            currencies = table.rows[roles.currency] if roles.currency else pl.Series(dtype=pl.String)
+            befores = [(cells.fill_null(0).cum_sum() - cells.fill_null(0))[rows].to_list() for cells in values]
+            owns = [cells[rows].to_list() for cells in values]
+            for number, row in enumerate(own):
+                row["values"] = [column[number] for column in owns]
+                row["before"] = [so_far + column[number] for so_far, column in zip(self.whole, befores, strict=True)]
+                row["currency"] = currencies[row["row"]] if roles.currency else None
+            self.whole = [so_far + Decimal(cells.sum()) for so_far, cells in zip(self.whole, values, strict=True)]
+            if roles.currency and values:
+                for currency, total in values[0].to_frame("sum").group_by(currencies.alias("code")).sum().rows():
+                    self.by_currency[currency] = self.by_currency.get(currency, 0) + total
+            for position, cells in enumerate(table.rows):
+                if cells.null_count() > cells[rows].null_count():
+                    self.always_filled.discard(position)
 
 
-def _sparse_rows(rows: pl.DataFrame, naming: list[str]) -> pl.Series:
-    always_filled = (name for name in naming if not rows[name].has_nulls() and (rows[name] != "").all())
-    if len(list(islice(always_filled, 2))) == 2:
-        return pl.Series(dtype=pl.UInt32)
-    return rows.select(pl.sum_horizontal((pl.col(naming) != "").fill_null(False)) <= 1).to_series().arg_true()
+class _Judge:
+    """Goes down the suspects, keeping count of what the lines above each add up to."""
+
+    def __init__(self, sums: _Sums, height: int, bare_totals: bool) -> None:
+        self._sums, self._height, self._bare_totals = sums, height, bare_totals
+        self._kinds: dict[int, str] = {}
+        self._left_out = [Decimal(0)] * len(sums.whole)
+        # Where a total may start: at the top, or after another. The number of lines above, and their sums.
+        self._starts = [(0, list(self._left_out))]
+
+    def kinds(self) -> dict[int, str]:
+        """For the position of each row that is no line."""
+        suspects = self._sums.suspects
+        end = self._height
+        for row in reversed(suspects):
+            row["at_end"] = row["at"] == end - 1
+            end -= row["at_end"] and (row["labelled"] or row["certain"] or row["nameless"] or row["lone"])
+        closing = sum(row["titled_total"] and row["at_end"] for row in suspects)
+        for number, row in enumerate(suspects):
+            if row["at"] in self._kinds:
+                continue
+            row["lines_above"] = row["at"] - len(self._kinds)
+            above = [total - gone for total, gone in zip(row["before"], self._left_out, strict=True)]
+            row["summed"] = self._lines_summed(row, above)
+            if row["at"] == 0 and row["units"]:
+                self._leave_out([row], _UNITS)
+            elif self._is_total(row, closing):
+                self._leave_out([row], _TOTAL)
+                self._starts.append((row["lines_above"], above))
+            elif row["in_tail"] and (summary := self._summary_from(suspects[number:], above)):
+                self._leave_out(summary, _SUMMARY)
+            elif row["lone"] and (row["follows_gap"] or row["at"] - 1 in self._kinds):
+                self._leave_out([row], _HEADING)
+        if suspects and suspects[0]["at"] == 0 and suspects[0]["lone"] and _HEADING in self._kinds.values():
+            self._kinds.setdefault(0, _HEADING)
+        return self._kinds
+
+    def _leave_out(self, rows: list[Suspect], kind: str) -> None:
+        for row in rows:
+            self._kinds[row["at"]] = kind
+            self._left_out = [gone + (value or 0) for gone, value in zip(self._left_out, row["values"], strict=True)]
+
+    def _lines_summed(self, row: Suspect, above: list[Decimal]) -> int:
+        """Of how many lines above it the row is the sum. The first figure that it has decides."""
+        figure = next((number for number, value in enumerate(row["values"]) if value is not None), None)
+        if figure is None:
+            return 0
+        starts = [self._starts[0], *self._starts[: -_MOST_SUBTOTALS - 1 : -1]]
+        matches = (count for count, sums in starts if is_near(row["values"][figure], above[figure] - sums[figure]))
+        return int(row["lines_above"] - next(matches, row["lines_above"]))
+
+    def _is_total(self, row: Suspect, closing: int) -> bool:
+        summed, at_end = row["summed"], row["at_end"]
+        if row["certain"] or (row["bare"] and self._bare_totals and summed):
+            return True
+        if row["labelled"] and row["names_nothing_new"]:
+            is_at_top = row["at"] == 0 and self._height > 2
+            if is_at_top and any(
+                is_near(v, t - (v or 0)) for v, t in zip(row["values"], self._sums.whole, strict=True)
+            ):
+                return True
+            # One line above proves nothing, unless the report ends there.
+            if summed and (row["lines_above"] > 1 or at_end):
+                return True
+        if row["titled_total"] and at_end:
+            # A filtered report's total no longer adds up, and nor does one for each currency.
+            lacks_a_cell = any(not row["cells"][position] for position in self._sums.always_filled)
+            return closing > 1 or (lacks_a_cell and row["lines_above"] > 0)
+        if row["at"] < self._height - 1 or summed < 2:
+            return False
+        digits = len(next(value for value in row["values"] if value).normalize().as_tuple().digits)
+        return bool(row["nameless"] or (summed > 2 and (row["labelled"] or digits > 3)))
+
+    def _summary_from(self, rows: list[Suspect], above: list[Decimal]) -> list[Suspect]:
+        """The rows from here on that say the same money again by territory or store, with their heading."""
+        first = rows[0]
+        heading = list(takewhile(lambda row: not row["has_figure"], rows))
+        is_apart = first["follows_gap"] or first["at"] - 1 in self._kinds or first["nameless"]
+        if not first["lines_above"] or not (heading or (first["odd"] and is_apart)):
+            return []
+        so_far = [Decimal(0)] * len(above)
+        for count, row in enumerate(takewhile(lambda row: row["has_figure"], rows[len(heading) :]), 1):
+            so_far = [total + (value or 0) for total, value in zip(so_far, row["values"], strict=True)]
+            figure = next((number for number, total in enumerate(so_far) if total), 0)
+            if is_near(so_far[figure], above[figure]) and (heading or count > 1 or first["lines_above"] > 2):
+                return rows[: len(heading) + count]
+        return []
 
 
-def _signs(rows: pl.DataFrame, naming: list[str], figures: Sequence[str]) -> pl.DataFrame:
-    """What each row looks like by itself. At most one of its `naming` cells is filled."""
-    title, name = pl.col(naming[0]), pl.concat_str(naming)
-    others = [pl.col(column) for column in rows.columns if column not in naming]
-
-    def another_cell_has(pattern: str) -> pl.Expr:
-        return pl.any_horizontal(False, *(cell.str.contains(pattern) for cell in others))
-
-    only_figures = pl.all_horizontal(True, *(cell.str.contains(_FIGURE) for cell in others))
-    is_remark = (pl.sum_horizontal(pl.all() != "") == 1) & pl.concat_str(pl.all()).str.contains(_CLOSING)
-    units = pl.concat_str(pl.lit(""), *figures)
-    return rows.select(pl.all().fill_null("").str.strip_chars()).select(
-        certain=is_remark | ((title == "") & name.str.contains(_LABEL)) | ((name == "") & another_cell_has(_LABEL)),
-        labelled=name.str.contains(f"{_LABEL}|{_PART_LABEL}") | ((name == "") & another_cell_has(_ANY_LABEL)),
-        titled_total=title.str.contains(_LABEL) & only_figures,
-        unlabelled=(name == "") & only_figures,
-        units=(name == "") & (units != "") & ~units.str.contains("[0-9]"),
-    )
-
-
-def _among(rows: pl.DataFrame, table: Table, piece: int) -> pl.Series:
-    """For each row of this piece, whether `rows` lists it."""
-    return pl.repeat(False, table.rows.height, eager=True).scatter(rows.filter(piece=piece)["row"], True)
-
-
-def _with_suspects(pieces: Sequence[Table], suspects: pl.DataFrame) -> Iterator[tuple[pl.DataFrame, pl.Series]]:
-    return ((table.rows, _among(suspects, table, piece)) for piece, table in enumerate(pieces))
-
-
-def _lacks_what_all_others_have(pieces: Sequence[Table], suspects: pl.DataFrame) -> pl.Series:
-    of_suspects, of_lines = [], []
-    for rows, is_suspect in _with_suspects(pieces, suspects):
-        blanks = rows.select(pl.all().fill_null("") == "")
-        of_suspects.append(blanks.filter(is_suspect))
-        of_lines.append(blanks.filter(~is_suspect).select(pl.all().any()))
-    has_lines = bool(suspects["lines_above"][-1])
-    always_filled = [blanks.name for blanks in pl.concat(of_lines) if has_lines and not blanks.any()]
-    return pl.concat(of_suspects).with_columns(pl.any_horizontal(False, *always_filled).alias("")).get_column("")
+def _doubts(
+    sums: _Sums, kinds: dict[int, str], height: int, stated: list[tuple[int, list[str]]]
+) -> Iterator[tuple[int, str]]:
+    """The line and the words of each total that differs from ours, and of each row kept though it may be one."""
+    left_out = [row for row in sums.suspects if row["at"] in kinds]
+    count = height - len(left_out)
+    ours = [total - sum(row["values"][at] or 0 for row in left_out) for at, total in enumerate(sums.whole)]
+    by_currency = [
+        total - sum(row["values"][0] or 0 for row in left_out if row["currency"] == currency)
+        for currency, total in sums.by_currency.items()
+    ]
+    totals = [row for row in left_out if kinds[row["at"]] == _TOTAL]
+    for row in totals:
+        if not row["has_figure"] and len(cells := list(filter(None, row["cells"]))) == 2:
+            stated = [*stated, (row["line"], cells)]
+    # A subtotal may start at a heading, so only the last word on the whole is compared.
+    closing = [row for row in totals if row["has_figure"] and row["lines_above"] == count]
+    # Totals for each currency cannot be checked where only the amounts' signs tell the currencies apart.
+    if closing and (by_currency or sum(not row["summed"] for row in closing) < 2):
+        last = closing[-1]
+        for column, value, total in zip(sums.roles.figures, last["values"], ours, strict=True):
+            agrees = not value or 0 < last["summed"] < count or value == count
+            if not agrees and not any(is_near(value, other) for other in (total, *by_currency)):
+                yield last["line"], f'the total of "{column}" is {_text(value)}, but the lines add up to {_text(total)}'
+    for line, (label, cell) in stated:
+        number = likely_amounts(pl.Series([cell])).item()
+        if number and not any(is_near(number, total) for total in (*ours, *by_currency, Decimal(count))):
+            found = ", ".join([f"{count:,} lines", *map(_text, ours)])
+            yield line, f'"{label}" says {cell}, but we count {found}'
+    for row in sums.suspects:
+        if row["at"] not in kinds and row["at_end"] and sums.roles.figures:
+            if row["titled_total"]:
+                yield row["line"], "is named like a total, but is not the sum above it, so it is kept as a line"
+            elif row["summed"] > 2 or (row["summed"] > 1 and (row["labelled"] or row["odd"])):
+                yield row["line"], "is the sum of the lines above it, but may be a song, so it is kept as a line"
 
 
-def _adds_up(pieces: Sequence[Table], column: str, suspects: pl.DataFrame) -> pl.Series:
-    """Whether each cell is the sum of all the lines above it, or of those since the last total, as rounded in print."""
-    value, is_line = pl.col("value"), ~pl.col("suspect")
-    so_far = pl.when(is_line).then(value).fill_null(0).cum_sum()
-    since_last = so_far - pl.when(~is_line).then(so_far).shift().forward_fill().fill_null(0)
-    # A song called "Total" is among the suspects, yet counts in the true total.
-    with_namesakes = pl.when("at_end").then(value.filter(~pl.col("at_end")).sum())
-    matches = pl.any_horizontal(
-        (value - total).abs() <= pl.min_horizontal(total.abs() / 200, pl.lit("0.01").cast(pl.Decimal(38, 12)))
-        for total in (so_far, since_last, with_namesakes)
-    )
-    # Each suspect stays a row, and the lines between two of them become one.
-    run = (pl.col("suspect") | pl.col("suspect").shift(fill_value=False)).cum_sum().alias("run")
-    outlines: dict[str, list[pl.DataFrame]] = {".": [], ",": []}
-    for rows, is_suspect in _with_suspects(pieces, suspects):
-        for mark, outline in outlines.items():
-            values = amounts_if_read_with(rows[column].str.strip_chars(" %"), mark).clip(-(10**15), 10**15)
-            each = pl.DataFrame({"value": values, "suspect": is_suspect})
-            outline.append(each.group_by(run, maintain_order=True).agg(value.sum(), pl.first("suspect")))
-    found = pl.repeat(False, len(suspects), eager=True)
-    for outline in outlines.values():
-        runs = pl.concat(outline).with_columns(at_end=is_line.cum_sum(reverse=True) == 0)
-        found |= runs.select((matches & (value != 0)).fill_null(False).filter("suspect")).to_series()
-    # One line above proves nothing, unless the report ends there.
-    return found & ((suspects["lines_above"] > 1) | suspects["at_end"])
+def _is_label(cell: str) -> bool:
+    return bool(pl.Series([cell]).str.contains(LABEL).item())
+
+
+def _text(number: Decimal) -> str:
+    return f"{number.normalize():f}"

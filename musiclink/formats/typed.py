@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from decimal import Decimal
+from itertools import chain, islice
 from typing import Any
 
 import polars as pl
@@ -11,7 +12,7 @@ import polars as pl
 from musiclink.core.errors import InputError
 from musiclink.core.schemas import LIST_SEPARATOR
 from musiclink.formats.sources import File
-from musiclink.formats.table import Table, check_width, column_names, numbered_from, places_in
+from musiclink.formats.table import Table, Vocabulary, check_width, column_names, numbered_from, places_in, quoted
 
 
 def as_text(frame: pl.DataFrame) -> pl.DataFrame:
@@ -30,7 +31,7 @@ def read_frame(frame: Any, name: str = "the data frame", format: str = "a data f
         return _from_values(
             name, format, [str(column) for column in frame.columns], columns, numbered_from(1, len(frame))
         )
-    check_width(name, frame.width)
+    check_width(name, frame.columns)
     rows = as_text(frame)
     rows.columns = column_names(frame.columns)
     numeric = frozenset(column for column, dtype in zip(rows.columns, frame.dtypes, strict=True) if dtype.is_numeric())
@@ -49,9 +50,20 @@ def parquet_pieces(file: File, rows: int | None = None) -> Iterator[Table]:
         raise InputError(f"{file.name}: the Parquet file is cut off or damaged ({error}).") from error
 
 
-def read_json(file: File) -> Table:
-    """JSON Lines, or one array of objects. Numbers keep their digits."""
-    return read_records(_json_records(file), file.name, "JSON")
+def is_json_lines(file: File) -> bool:
+    """Whether its first line is a whole object. A single one may still wrap a list."""
+    with file.open() as stream:
+        first = stream.readline(2**20).replace(b"\0", b"").strip()
+    return file.opening().startswith("{") and first.endswith(b"}") and first.count(b"{") == first.count(b"}")
+
+
+def read_json(file: File, known: Vocabulary) -> Table:
+    """JSON Lines, or one array of objects, which an object may wrap. Numbers keep their digits."""
+    values = _json_values(file)
+    opening = list(islice(values, 2))
+    listed, preamble = _listed_records(opening[0][1], known, file.name) if len(opening) == 1 else (None, [])
+    records = chain(opening, values) if listed is None else enumerate(listed, 1)
+    return replace(read_records(records, file.name, "JSON"), preamble=preamble)
 
 
 def is_records(source: Any) -> bool:
@@ -65,9 +77,11 @@ def read_records(records: Iterable[tuple[int, Any]], name: str = "the lines", fo
     for line, record in records:
         if not isinstance(record, dict):
             raise InputError(f"{name}, line {line}: is not a JSON object.")
+        if dict in map(type, record.values()):
+            record = _flat(record)
         if not record.keys() <= columns.keys():
             columns |= {key: [None] * len(lines) for key in record if key not in columns}
-            check_width(name, len(columns))
+            check_width(name, columns)
         for key, values in columns.items():
             values.append(record.get(key))
         lines.append(line)
@@ -76,15 +90,13 @@ def read_records(records: Iterable[tuple[int, Any]], name: str = "the lines", fo
     )
 
 
-def _json_records(file: File) -> Iterator[tuple[int, Any]]:
-    decoder = json.JSONDecoder(parse_float=Decimal)
-    is_array, line = file.opening().startswith("["), 1
+def _json_values(file: File) -> Iterator[tuple[int, Any]]:
+    decoder, line = json.JSONDecoder(parse_float=Decimal), 1
     try:
         with file.open() as stream:
-            for line, data in enumerate([stream.read()] if is_array else stream, 1):
+            for line, data in enumerate(stream if is_json_lines(file) else [stream.read()], 1):
                 if text := data.decode("utf-8-sig").rstrip():
-                    value = decoder.decode(text)
-                    yield from enumerate(value, 1) if is_array else [(line, value)]
+                    yield line, decoder.decode(text)
     except (ValueError, ArithmeticError, RecursionError) as error:
         line += getattr(error, "lineno", 1) - 1
         raise InputError(
@@ -92,8 +104,36 @@ def _json_records(file: File) -> Iterator[tuple[int, Any]]:
         ) from error
 
 
+def _listed_records(value: Any, known: Vocabulary, name: str) -> tuple[list[Any] | None, list[list[str]]]:
+    """The records in a file's only value, and what stands beside them as title rows. None if it is itself a record."""
+    if not isinstance(value, dict):
+        return value, []
+    cells = _flat(value)
+    lists = {key: cell for key, cell in cells.items() if isinstance(cell, list) and cell and isinstance(cell[0], dict)}
+    # A lone record may list its artists as objects.
+    lists = {key: cell for key, cell in lists.items() if not known.is_text(key) or len(cell[0]) > 2}
+    usable = [key for key, cell in lists.items() if known.is_usable(list(_flat(cell[0])))]
+    if len(usable) > 1:
+        raise InputError(f"{name}: the lists {quoted(usable)} could each be meant. Give each as a file of its own.")
+    if not usable:
+        return None, []
+    beside = [[key.rpartition(".")[2], str(cell)] for key, cell in cells.items() if not isinstance(cell, list | None)]
+    return lists[usable[0]], beside
+
+
+def _flat(record: dict[str, Any], depth: int = 4) -> dict[str, Any]:
+    """{"track": {"title": ...}} has the column "track.title"."""
+    cells: dict[str, Any] = {}
+    for key, value in record.items():
+        if isinstance(value, dict) and value and depth:
+            cells |= {f"{key}.{inner}": cell for inner, cell in _flat(value, depth - 1).items()}
+        else:
+            cells[key] = value
+    return cells
+
+
 def _from_values(name: str, format: str, header: list[str], columns: Sequence[list[Any]], lines: pl.Series) -> Table:
-    check_width(name, len(header))
+    check_width(name, header)
     named = dict(zip(column_names(header), columns, strict=True))
     try:
         rows = pl.DataFrame(
@@ -115,6 +155,8 @@ def _value_text(value: Any) -> str | None:
         return repr(value).removesuffix(".0")
     if isinstance(value, list | tuple):
         return LIST_SEPARATOR.join(filter(None, map(_value_text, value)))
+    if isinstance(value, dict) and isinstance(value.get("name"), str):
+        return str(value["name"])
     if isinstance(value, dict | bool):
         return json.dumps(value, default=str, ensure_ascii=False)
     return value.decode(errors="replace") if isinstance(value, bytes) else str(value)

@@ -3,12 +3,21 @@
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from decimal import Decimal
 from functools import partial
 
 import polars as pl
 
 from musiclink.core.errors import InputError
-from musiclink.formats.amounts import could_be_thousands, currency_codes, parse_amounts, parse_counts, sizes
+from musiclink.formats.amounts import (
+    AMOUNT,
+    could_be_thousands,
+    currency_codes,
+    likely_amounts,
+    parse_amounts,
+    parse_counts,
+)
+from musiclink.formats.columns import SUSPENSE_ID
 from musiclink.formats.dates import parse_dates, parse_durations
 from musiclink.formats.options import DEFAULTS, ReadOptions
 
@@ -32,6 +41,28 @@ class UsageLog:
         """Decimals at 12 places. Here and below, a blank cell or a missing column gives null, never zero."""
         return self._parsed("amount", parse_amounts)
 
+    def is_revenue(self) -> pl.Series:
+        """Whether each amount is a service's revenue from a DSR report, and so not yet a royalty."""
+        # A line from a suspense file has its royalty already.
+        is_sale = self._own("block_id").is_not_null() & self._own(SUSPENSE_ID).is_null()
+        return is_sale & ({"summary_id", "transaction_id", "allocated_amount"} <= set(self.lines.columns))
+
+    def royalties(self, rate: Decimal | None = None) -> pl.DataFrame:
+        """The `amount` to distribute, and its `currency`.
+
+        Of a service's revenue that is what the report allocates, or else `rate` percent, or else null.
+        """
+        money = pl.DataFrame([self.amounts(), self.currencies()])
+        if not (is_revenue := self.is_revenue()).any():
+            return money
+        allocated = parse_amounts(self._own("allocated_amount").filter(is_revenue), self.places.filter(is_revenue), ".")
+        allocated = money["amount"].clear(money.height).scatter(is_revenue.arg_true(), allocated)
+        at_rate = (pl.col("amount") * pl.lit(rate, AMOUNT) / 100).cast(AMOUNT)
+        return money.select(
+            amount=pl.when(is_revenue).then(pl.coalesce(allocated, at_rate)).otherwise("amount"),
+            currency=pl.coalesce(pl.when(allocated.is_not_null()).then(self._own("allocated_currency")), "currency"),
+        )
+
     def currencies(self) -> pl.Series:
         return currency_codes(self.fields["currency"])
 
@@ -46,7 +77,16 @@ class UsageLog:
 
     def weights(self) -> pl.DataFrame:
         """Absolute `plays` and `amount`, to weigh lines by and never to pay: an unreadable figure is null."""
-        return pl.DataFrame([sizes(self.fields["plays"], self.plays), sizes(self.fields["amount"], self.amounts)])
+        columns = []
+        for name, parse in (("plays", self.plays), ("amount", self.amounts)):
+            try:
+                columns.append(parse().abs().clip(0, 10**15).alias(name))
+            except InputError:
+                columns.append(likely_amounts(self.fields[name]).abs().alias(name))
+        return pl.DataFrame(columns)
+
+    def _own(self, column: str) -> pl.Series:
+        return self.lines[column] if column in self.lines else self.fields["title"].clear(self.lines.height)
 
     def _parsed(
         self, name: str, parse: Callable[[pl.Series, pl.DataFrame], pl.Series], is_in_doubt: bool = False

@@ -1,15 +1,21 @@
 """One sender's report, whose pieces are each read as they would be were the report read whole."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import polars as pl
 
-from musiclink.formats.columns import SUSPENSE_ID, no_column, usage_mapping
+from musiclink.formats.columns import SUSPENSE_ID, no_column
+from musiclink.formats.contents import SAMPLE_ROWS
+from musiclink.formats.dates import order_shown_by
 from musiclink.formats.format_samples import SAMPLE_PICKERS, format_samples, stacked
+from musiclink.formats.money_fields import is_debit
 from musiclink.formats.options import ReadOptions
 from musiclink.formats.pieces import Pieces
 from musiclink.formats.table import Table, is_mostly_blank
+from musiclink.formats.total_signs import Roles
 from musiclink.formats.totals import find_totals
+from musiclink.formats.usage_columns import usage_mapping
 from musiclink.formats.usage_fields import Reading, copied_fields, read_fields
 
 _IDENTIFIERS = ("isrc", "iswc", "sender_work_id")
@@ -23,24 +29,32 @@ class Report:
         self._pieces, self._options, self._among_others = pieces, options, among_others
         sample = pieces[0] if pieces.is_whole else pieces.sample
         self.format, self.columns = sample.format, pieces.columns
-        self.mapping = mapping = usage_mapping(sample, options)
+        mapping, notes = usage_mapping(sample, options)
+        self.mapping = mapping
         if not any(mapping[name] for name in ("title", *_IDENTIFIERS)):
             raise no_column(sample, "title or identifier column", "--column title")
-        naming = [column for name in _NAMING_FIELDS for column in mapping[name]]
-        # A row with one of these has already been taken for a usage line.
-        naming += [column for column in ("match_status", SUSPENSE_ID) if column in self.columns]
-        self._totals = find_totals(pieces, naming, mapping["amount"] + mapping["plays"])
+        roles = Roles(
+            naming=list(dict.fromkeys(column for name in _NAMING_FIELDS for column in mapping[name])),
+            figures=list(dict.fromkeys(mapping["amount"] + mapping["plays"])),
+            settled=[column for column in ("match_status", SUSPENSE_ID) if column in self.columns],
+            is_debit=is_debit(mapping["sign"]),
+            currency=next(iter(mapping["currency"]), None),
+        )
+        self._totals = find_totals(pieces, pieces.height, roles)
         self.line_count = pieces.height - self._totals.rows.height
-        if not mapping["title"] and all(
-            is_mostly_blank(copied_fields(table, mapping)[1], _IDENTIFIERS) for table in self._lines()
-        ):
-            raise no_column(sample, "title column, nor an identifier on most lines,", "--column title")
+        if not mapping["title"]:
+            if all(is_mostly_blank(copied_fields(table, mapping)[1], _IDENTIFIERS) for table in self._lines()):
+                raise no_column(sample, "title column, nor an identifier on most lines,", "--column title")
+            notes.append(f"{sample.name}: has no title column, so only its identifiers can be matched.")
 
         pickers = {column: pick for name, pick in SAMPLE_PICKERS.items() for column in mapping[name]}
         # What holds for the whole report is read from its only piece, or else from its format samples.
         self._sample = next(self._lines()) if pieces.is_whole else format_samples(self._lines(), pickers)
+        if mapping["date"] and not options.date_order:
+            others = (sample.rows[name].head(SAMPLE_ROWS) for name in self.columns if name not in mapping["date"])
+            self._options = replace(options, date_order=order_shown_by(others, self._sample.rows[mapping["date"][0]]))
         self._reading = self._read(self._sample)
-        self.notes = self._reading.notes
+        self.notes = [*self._sample.notes, *notes, *self._reading.notes]
         self.format_samples = None if pieces.is_whole else (self._reading.fields, self._sample.places)
 
     def __iter__(self) -> Iterator[tuple[Table, pl.DataFrame]]:

@@ -12,21 +12,25 @@ import polars as pl
 
 from musiclink.core.errors import InputError
 from musiclink.formats.amounts import could_be_thousands
+from musiclink.formats.cell_formats import EXCEL_DIGITS, Numbers, column_number
 from musiclink.formats.sources import File, unpacked_limit
 from musiclink.formats.table import (
+    ADDED_COLUMNS,
     HEADER_SEARCH_ROWS,
+    MAX_COLUMNS,
     Table,
     Vocabulary,
     check_width,
     column_names,
     find_header,
     numbered_from,
+    quoted,
     under_header,
 )
 from musiclink.formats.typed import as_text
 
 MAX_WORKBOOK_BYTES = 4 * 2**30
-EXCEL_ROWS, EXCEL_CELL_LENGTH, EXCEL_DIGITS = 1_048_576, 32_767, 15
+EXCEL_ROWS, EXCEL_CELL_LENGTH = 1_048_576, 32_767
 
 
 def read_workbook(file: File, known: Vocabulary, sheet: str | None) -> Table:
@@ -34,12 +38,14 @@ def read_workbook(file: File, known: Vocabulary, sheet: str | None) -> Table:
     import fastexcel
 
     try:
-        _check_size(file)
-        book = fastexcel.read_excel(file.read())
-        if sheet is not None and sheet not in book.sheet_names:
-            raise InputError(f'{file.name}: has no sheet "{sheet}", only {_quoted(book.sheet_names)}.')
-        tables = {name: _read_sheet(file, book, name, known) for name in ([sheet] if sheet else book.sheet_names)}
-    except (fastexcel.FastExcelError, zipfile.BadZipFile, zlib.error) as error:
+        with file.open() as stream, zipfile.ZipFile(stream) as archive:
+            _check_size(file, archive)
+            book, numbers = fastexcel.read_excel(file.read()), Numbers(archive)
+            if sheet is not None and sheet not in book.sheet_names:
+                raise InputError(f'{file.name}: has no sheet "{sheet}", only {quoted(book.sheet_names)}.')
+            names = [sheet] if sheet else book.sheet_names
+            tables = {name: _read_sheet(file, book, numbers, name, known) for name in names}
+    except (fastexcel.FastExcelError, zipfile.BadZipFile, zlib.error, SyntaxError, KeyError, ValueError) as error:
         raise InputError(f"{file.name}: the workbook is damaged ({str(error).splitlines()[0]}).") from error
     found = {name: table for name, table in tables.items() if table is not None}
     if not found:
@@ -47,11 +53,11 @@ def read_workbook(file: File, known: Vocabulary, sheet: str | None) -> Table:
     usable = [name for name, table in found.items() if known.is_usable(table.rows.columns)] or list(found)[:1]
     if len(usable) > 1:
         raise InputError(
-            f"{file.name}: the sheets {_quoted(usable)} could each be meant. Choose one with --sheet"
+            f"{file.name}: the sheets {quoted(usable)} could each be meant. Choose one with --sheet"
             " (--catalogue-sheet for a catalogue)."
         )
     table, others = found[usable[0]], [name for name in found if name != usable[0]]
-    notes = [f'{file.name}: read the sheet "{usable[0]}", not {_quoted(others)}.'] if others else []
+    notes = [f'{file.name}: read the sheet "{usable[0]}", not {quoted(others)}.'] if others else []
     return replace(table, notes=notes + table.notes)
 
 
@@ -89,43 +95,37 @@ def _excel_keeps(cells: pl.Series) -> bool:
     return bool((cells.str.contains(r"^(-?(0|[1-9][0-9]{0,14})(\.[0-9]+)?)?$") & (digits <= EXCEL_DIGITS)).all())
 
 
-def _quoted(names: list[str]) -> str:
-    return ", ".join(f'"{name}"' for name in names)
-
-
-def _check_size(file: File) -> None:
+def _check_size(file: File, archive: zipfile.ZipFile) -> None:
     """Looks before loading, because the library lays a sheet out in full, empty cells and all."""
-    with file.open() as stream, zipfile.ZipFile(stream) as archive:
-        if sum(member.file_size for member in archive.infolist()) > (
-            limit := min(unpacked_limit(file), MAX_WORKBOOK_BYTES)
-        ):
-            raise InputError(f"{file.name}: unpacks to more than {limit // 2**20:,} MB, the limit for its size.")
-        for member in archive.namelist():
-            if member.startswith("xl/worksheets/") and member.endswith(".xml"):
-                last = re.search(rb'<dimension ref="\w+:([A-Z]{1,3})', archive.open(member).read(4096))
-                letters = reversed(last[1]) if last else []
-                check_width(file.name, sum((letter - 64) * 26**place for place, letter in enumerate(letters)))
+    limit = min(unpacked_limit(file), MAX_WORKBOOK_BYTES)
+    if sum(member.file_size for member in archive.infolist()) > limit:
+        raise InputError(f"{file.name}: unpacks to more than {limit // 2**20:,} MB, the limit for its size.")
+    for member in archive.namelist():
+        if member.startswith("xl/worksheets/") and member.endswith(".xml"):
+            last = re.search(rb'<dimension ref="\w+:([A-Z]{1,3})', archive.open(member).read(4096))
+            if last and (width := column_number(last[1].decode())) > MAX_COLUMNS + ADDED_COLUMNS:
+                check_width(file.name, [None] * width)
 
 
-def _read_sheet(file: File, book: Any, name: str, known: Vocabulary) -> Table | None:
-    def load(dtype: str) -> pl.DataFrame:
-        return book.load_sheet(name, header_row=None, skip_rows=0, dtypes=dtype).to_polars()
-
-    text = load("string")
+def _read_sheet(file: File, book: Any, numbers: Numbers, name: str, known: Vocabulary) -> Table | None:
+    sheet = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string")
+    text = sheet.to_polars()
     top = text.head(HEADER_SEARCH_ROWS).rows()
     at = find_header(top, known)
     if at is None:
         return None
-    # fastexcel rounds numbers to nine decimals when it makes text of them, so they are read again as numbers. Read
-    # as booleans, only the cells that are not text have a value.
-    numbers = as_text(load("float").select(pl.all().round_sig_figs(EXCEL_DIGITS)))
+    check_width(file.name, top[at])
+    stored = numbers.of_sheet(name).filter(pl.col("row") < text.height).partition_by("column", as_dict=True)
     columns, numeric = [], set()
-    for column, cells, number, flag in zip(column_names(top[at]), text, numbers, load("boolean"), strict=True):
-        is_fraction = flag.is_not_null() & number.str.contains(".", literal=True).fill_null(False)
-        cells = cells.str.replace(r"^1899-12-31 (\d\d:\d\d:\d\d)$|^(\d{4}-\d\d-\d\d) 00:00:00$", "${1}${2}")
-        columns.append(number.zip_with(is_fraction, cells).alias(cells.name))
-        if is_fraction.any():
-            numeric.add(column)
-    grid = pl.DataFrame(columns).slice(at)
-    table = under_header(file.name, "an Excel workbook", grid, numbered_from(at + 1, grid.height), top[:at])
+    for column, cells, info in zip(column_names(top[at]), text, sheet.selected_columns, strict=True):
+        if (found := stored.get((info.absolute_index,))) is not None:
+            shown = numbers.shown(found, known.is_text(column))
+            cells = cells.scatter(found["row"], shown)
+            if shown.str.contains(".", literal=True).any():
+                numeric.add(column)
+        columns.append(cells)
+    grid = pl.DataFrame(columns)
+    table = under_header(
+        file.name, "an Excel workbook", grid.slice(at), numbered_from(at + 1, grid.height - at), grid.head(at).rows()
+    )
     return replace(table, numeric=frozenset(numeric))

@@ -8,10 +8,11 @@ from dataclasses import dataclass, field
 import polars as pl
 
 from musiclink.core import identifiers
-from musiclink.core.schemas import LIST_SEPARATOR, WORK_COLUMNS
+from musiclink.core.schemas import LIST_SEPARATOR, RELATED_COLUMNS, WORK_COLUMNS
 from musiclink.formats.table import joined, line_list, refuse_any
 
 OTHER_ID_SCHEMA = {"work_id": pl.String, "issuer": pl.String, "other_id": pl.String}
+RELATED_SCHEMA = dict.fromkeys(RELATED_COLUMNS, pl.String) | {"seconds": pl.Int32}
 CONFLICT = 'the work id "{work_id}" is also on line {first_line}, with another title and other writers.'
 
 _LISTS = ("alt_titles", "writers", "performers", "isrcs")
@@ -25,10 +26,11 @@ class RawCatalogue:
     format: str
     # WORK_COLUMNS, `file` and `line`. Every entry has a work id.
     entries: pl.DataFrame
-    # The shares as text, with `file` and `line`. Worked out on demand, since linking needs none.
-    claims: Callable[[], pl.DataFrame]
+    # The shares as text, with `file` and `line`, and notes. Worked out on demand, since linking needs none.
+    claims: Callable[[], tuple[pl.DataFrame, list[str]]]
     notes: list[str]
     other_ids: pl.DataFrame = field(default_factory=lambda: pl.DataFrame(schema=OTHER_ID_SCHEMA))
+    related: pl.DataFrame = field(default_factory=lambda: pl.DataFrame(schema=RELATED_SCHEMA))
     has_own_ids: bool = True
     has_shares: bool = True
 

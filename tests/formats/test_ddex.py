@@ -48,7 +48,7 @@ def test_basic_audio(saved):
         )
     )
     assert log.fields.select("title", "writers", "iswc", "plays", "amount").rows() == [
-        ('"A|B\\C D', "Ann/Lee|Bo Ek", "T0345246801", "3", "7.5"),
+        ('"A|B\\C D (Live)', "Ann/Lee|Bo Ek", "T0345246801", "3", "7.5"),
         ("Medley", "Ann Lee|Cy Ray", "T0345246801|T9109247316", "1", "2.5"),
         ("Song 3", None, None, "50", "0"),
     ]
@@ -86,15 +86,15 @@ def test_spread_revenue_adds_up_exactly(tmp_path_factory, revenue, streams):
 def test_revenue_that_reaches_no_line_is_reported(saved):
     log = read_usage(saved(dsr(summary(5), summary(6), summary(7).replace("S1", "S2"), *track(1, 1))))
     assert log.amounts().to_list() == [None]
-    assert "summary S1 is missing, or states no single net revenue" in log.notes[0]
+    assert "summary S1 states no single net revenue" in log.notes[0]
     assert "summary S2 has no sales, so its 7 EUR is on no line" in " ".join(log.notes)
 
 
 def test_user_generated_sales_have_their_own_revenue(saved):
     allocations = ["LI01.02;1;S1;PUB;;;50;MechanicalRight;0.6;0.25", "LI01.02;1;S1;SOC;;;50;PerformingRight;0.6;0.125"]
     log = read_usage(saved(dsr(summary(99), "AS01;1;R1;D1;;One", "SU03.02;1;T1;;D1;7;1.234;20240105", *allocations)))
-    assert (log.amounts()[0], log.currencies()[0], log.dates()[0]) == (Decimal("1.234"), "EUR", date(2024, 1, 5))
-    assert log.lines["allocated_amount"][0] == "0.375"
+    assert (log.amounts().sum(), log.currencies()[0], log.dates()[0]) == (Decimal("1.234"), "EUR", date(2024, 1, 5))
+    assert log.lines["allocated_amount"].to_list() == ["0.25", "0.125"]
 
 
 def test_a_split_report_needs_all_its_files(saved):

@@ -76,7 +76,7 @@ AS_SAVED = {
     "empty last column": CLEAN.replace("\n", ",\n"),
     "separator after each row": CLEAN.replace("\n", ",\n").replace("amount,", "amount"),
     "repeated header": "Page\n" + CLEAN.replace("1.50\n", "1.50\nPage\ntitle,artist,id,amount\n"),
-    "units row": CLEAN.replace("amount\n", "amount\n,,,EUR\n"),
+    "units row": CLEAN.replace("amount\n", "amount\n,,,(net)\n"),
     "total": CLEAN + "Total,,,3.25",
     "unlabelled total": CLEAN + ",,,3.25\n",
     "subtotals": CLEAN.replace("-2.25\n", "-2.25\nSubtotal,,,-0.75\n") + ",,Grand total,3.25\nEnd of report",

@@ -1,0 +1,178 @@
+"""Works out each line's amount and currency from all that a report says of them, and stops where it disagrees."""
+
+import re
+from decimal import Decimal
+from itertools import pairwise
+
+import polars as pl
+
+from musiclink.core.currencies import CODES, SIGNS
+from musiclink.core.errors import InputError
+from musiclink.core.resources import shipped_rules
+from musiclink.formats import amounts
+from musiclink.formats.columns import CARRIED, Mapping, cells_of, is_named
+from musiclink.formats.options import ReadOptions
+from musiclink.formats.table import Table, refuse_any
+
+_RULES = shipped_rules("values")
+
+
+def amount_cells(table: Table, columns: list[str], options: ReadOptions, among_others: bool) -> pl.Series:
+    """The amounts as text that reads rightly by itself: as printed wherever that will do."""
+    parts = table.rows.select(cells_of([column]) for column in columns)
+    marks = ["." if name in table.numeric or name.startswith(CARRIED) else options.decimal_mark for name in columns]
+    unit = _unit(table, columns[0])
+    if len(columns) == 1 and unit == 1:
+        cells, mark = parts.to_series().alias("amount"), marks[0]
+        if among_others:
+            return amounts.canonical_text(cells, mark or amounts.find_decimal_mark(cells, table.places))
+        return amounts.canonical_text(cells, mark) if mark and not _reads_as(cells, table, mark) else cells
+    stacked = pl.concat(parts.get_columns()).alias("amount")
+    shared = None if all(marks) else amounts.find_decimal_mark(stacked, pl.concat([table.places] * parts.width))
+    numbers = pl.DataFrame(
+        amounts.parse_amounts(cells, table.places, mark or shared) for cells, mark in zip(parts, marks, strict=True)
+    )
+    terms = (-pl.col(name).abs() if is_named(name, "debit") else pl.col(name) for name in columns)
+    total = pl.when(pl.any_horizontal(pl.all().is_not_null())).then(pl.sum_horizontal(terms) * unit)
+    return amounts.amount_text(numbers.select(total.cast(amounts.AMOUNT)).to_series()).alias("amount")
+
+
+def is_debit(columns: list[str]) -> pl.Expr:
+    """Whether a line's sign column, if it has one, says that money is taken back."""
+    return _is_marked(columns, "debit")
+
+
+def signed(fields: pl.DataFrame, table: Table, mapping: Mapping) -> dict[str, pl.Series]:
+    """The amounts and plays of debits as negative numbers, where the report prints them without a sign."""
+    if not mapping["sign"]:
+        _refuse_unsigned_returns(fields, table, mapping)
+        return {}
+    column = mapping["sign"][0]
+    flags = table.rows.select(debit=is_debit([column]), credit=_is_marked([column], "credit"), sign=column)
+    rows = fields.hstack([*flags, *table.places])
+    advice = " Mend the line, or have the signs read as printed with --column sign=."
+    if is_named(column, "sign", "soll_haben"):
+        is_unknown = pl.col("sign").is_not_null() & ~pl.col("debit") & ~pl.col("credit")
+        refuse_any(rows, is_unknown, '"{sign}" is neither a debit nor a credit.' + advice)
+        refuse_any(
+            rows, flags["credit"] & amounts.is_negative(rows["amount"]), '"{sign}" has the amount {amount}.' + advice
+        )
+    changes = {}
+    for name in ("amount", "plays"):
+        negative = amounts.is_negative(rows[name])
+        unsigned = flags["debit"] & ~negative & rows[name].str.contains("[1-9]").fill_null(False)
+        if name == "amount" and (flags["debit"] & negative).any():
+            refuse_any(rows, unsigned, '"{sign}" has the amount {amount}, while others have a minus sign.' + advice)
+        changes[name] = ("-" + rows[name].str.strip_prefix("+")).zip_with(unsigned, rows[name])
+    return changes
+
+
+def currency_cells(table: Table, mapping: Mapping, is_chosen: bool) -> pl.Series | None:
+    """From the amount's header, else the currency column, else the amount's cell or the title rows.
+
+    None where the currency column needs nothing added. `is_chosen` says that the user picked that column.
+    """
+    column = mapping["amount"][0]
+    if mapping["currency"] == [CARRIED + "currency"] or (is_chosen and not mapping["currency"]):
+        return None
+    in_header = None if is_chosen else amounts.currency_in_header(f"{column} {table.units.get(column, '')}")
+    cells = pl.coalesce(cells_of([name]) for name in mapping["amount"])
+    printed = amounts.printed_currencies(table.rows.select(cells).to_series())
+    if mapping["currency"] and not in_header:
+        if printed is None:
+            return None
+        stated = table.rows[mapping["currency"][0]]
+    else:
+        code = in_header or _currency_in_preamble(table)
+        stated = pl.repeat(code, table.rows.height, dtype=pl.String, eager=True)
+        if printed is None:
+            return stated if code else None
+    _refuse_other_currencies(printed, amounts.currency_codes(stated), table)
+    found = stated.fill_null(amounts.currency_codes(printed).str.extract(f"^({amounts.CURRENCY_CODE})$"))
+    return found if found.count() else None
+
+
+def _is_marked(columns: list[str], side: str) -> pl.Expr:
+    if not columns:
+        return pl.lit(False)
+    words = _RULES["signs"][side]
+    if is_named(columns[0], "soll_haben"):
+        words = _RULES["signs"][f"german_{side}"]
+    elif is_named(columns[0], "sign"):
+        words = words + _RULES["signs"][f"short_{side}"]
+    return pl.col(columns[0]).str.strip_chars().str.to_lowercase().is_in(words).fill_null(False)
+
+
+def _refuse_unsigned_returns(fields: pl.DataFrame, table: Table, mapping: Mapping) -> None:
+    """One adjustment may pay for fewer plays. If no amount at all is negative, returns would be paid as sales."""
+    returns = amounts.is_negative(fields["plays"])
+    if (
+        returns.any()
+        and not mapping["plays"][0].startswith(CARRIED)
+        and not amounts.is_negative(fields["amount"]).any()
+    ):
+        refuse_any(
+            fields.hstack(table.places),
+            returns & fields["amount"].str.contains("[1-9]"),
+            "has {plays} plays but the amount {amount}, and no amount is negative. If it is a return, give the amount"
+            " a minus sign; if not, say --column plays=.",
+        )
+
+
+def _refuse_other_currencies(printed: pl.Series, stated: pl.Series, table: Table) -> None:
+    pairs = table.places.with_columns(printed=printed, stated=stated).drop_nulls("printed")
+    vague = None
+    for file, line, sign, code in pairs.unique(["printed", "stated"], keep="first", maintain_order=True).rows():
+        meanings = [sign] if sign in CODES else SIGNS.get(sign, [])
+        if code in CODES and meanings and code not in meanings:
+            raise InputError(f"{file}, line {line}: the amount is in {sign}, but its currency is given as {code}.")
+        if code is None and len(meanings) != 1 and sign != (vague := vague or sign):
+            raise InputError(
+                f"{file}, line {line}: amounts in {sign} and in {vague} cannot be added up, and neither sign names one"
+                " currency. Add a currency column."
+            )
+
+
+def _unit(table: Table, column: str) -> Decimal:
+    """What 1 stands for, where the header, a row of units or the title rows say cents or thousands."""
+    if column.startswith(CARRIED):
+        return Decimal(1)
+    titles = " ; ".join(" ".join(row) for row in table.preamble)
+    said = [
+        column,
+        table.units.get(column, ""),
+        *re.findall(r"(?i)\b(?:amounts|values|figures) (?:are )?(in [^;]*)", titles),
+    ]
+    found = {
+        Decimal(size)
+        for size, words in _RULES["units"].items()
+        if any(re.search(rf"(?i)(?<![^\W_])(?:{'|'.join(words)})(?![^\W_])", text) for text in said)
+    }
+    if len(found) > 1:
+        raise InputError(f'{table.name}: "{column}" is said to be in two different units.')
+    if found and min(found) < 1 and (printed := amounts.printed_currencies(table.rows[column])) is not None:
+        cause = "the amount is in {printed}, but its column is in a smaller unit."
+        refuse_any(table.places.with_columns(printed=printed), printed.is_not_null(), cause)
+    return found.pop() if found else Decimal(1)
+
+
+def _reads_as(cells: pl.Series, table: Table, mark: str) -> bool:
+    try:
+        return amounts.find_decimal_mark(cells, table.places) == mark
+    except InputError:
+        return False
+
+
+def _currency_in_preamble(table: Table) -> str | None:
+    stated = []
+    for row in table.preamble:
+        words = [word.strip() for cell in row for word in cell.split(":") if word.strip()]
+        stated += [value for key, value in pairwise(words) if is_named(key, "currency")]
+        stated += re.findall(r"(?i)\b(?:amounts|values|figures) (?:are )?in (?:\w+ of )?(\S+)", " ".join(row))
+    found = {code for value in stated if (code := amounts.currency_in_header(value))}
+    if len(found) > 1:
+        raise InputError(
+            f"{table.name}: its title rows name the currencies {' and '.join(sorted(found))}. Give each report as a"
+            " file of its own."
+        )
+    return found.pop() if found else None
