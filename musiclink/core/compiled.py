@@ -1,21 +1,62 @@
 """How the hot loops are compiled and spread over the cores."""
 
-from collections.abc import Callable
+import gc
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, nullcontext
+from functools import wraps
 from typing import Any, TypeVar
 
 import numba
 import polars as pl
+from numba.extending import overload
 
 T = TypeVar("T")
 
-_OPTIONS: dict[str, Any] = {"cache": True, "nogil": True, "error_model": "numpy"}
-_WITHOUT_RUNTIME: dict[str, Any] = {"_nrt": False}
-kernel: Callable[[Any], Any] = numba.njit(**_OPTIONS)
-# For loops that allocate nothing. Without numba's runtime, passing an array costs no atomic reference count.
-lean_kernel: Callable[[Any], Any] = numba.njit(**_OPTIONS, **_WITHOUT_RUNTIME)
+_OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 # A lean kernel cannot return a slice, but it can have the slicing copied into it.
 inlined: Callable[[Any], Any] = numba.njit(inline="always")
+
+
+def kernel(function: Callable[..., Any], **options: Any) -> Any:
+    """Compiles the function when it is first called, by Python or by another kernel."""
+    chosen: Any = _OPTIONS | options
+    try:
+        compiled = numba.njit(function, cache=True, **chosen)
+    except RuntimeError:
+        # Neither the installation nor the home folder can be written, so each process compiles for itself.
+        compiled = numba.njit(function, **chosen)
+
+    @wraps(function)
+    def call(*arguments: Any, **named: Any) -> Any:
+        try:
+            with nullcontext() if compiled.overloads else _without_garbage_collection():
+                return compiled(*arguments, **named)
+        except OSError:
+            # It was compiled, but could not be saved, as on a full disk. Kernels themselves touch no file.
+            return compiled(*arguments, **named)
+
+    # Other kernels get a copy without the code that unpacks Python's objects, which is slow to compile.
+    overload(call, jit_options=chosen, strict=False)(lambda *_, **__: function)
+    call.py_func = function  # type: ignore[attr-defined]
+    return call
+
+
+def lean_kernel(function: Callable[..., Any]) -> Any:
+    """For loops that allocate nothing. Without numba's runtime, passing an array costs no atomic reference count."""
+    return kernel(function, _nrt=False)
+
+
+@contextmanager
+def _without_garbage_collection() -> Iterator[None]:
+    """Compiling makes millions of objects, which the collector would go through again and again."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def in_parallel(work: Callable[[int, int], T], count: int, step: int) -> list[T]:

@@ -66,7 +66,7 @@ def search(
     shortlist, shortlist_scores = np.empty(max(top, SHORTLIST), np.int32), np.empty(max(top, SHORTLIST), np.float32)
     slots, weights = np.empty(2 * MOST_TERMS, np.int32), np.empty(2 * MOST_TERMS, np.float32)
     holders, is_key = np.empty(2 * MOST_TERMS, np.int64), np.empty(2 * MOST_TERMS, np.bool_)
-    maybe_wanted = np.zeros(FILTER_SIZE, np.bool_)
+    order, maybe_wanted = np.empty(2 * MOST_TERMS, np.int32), np.zeros(FILTER_SIZE, np.bool_)
 
     for query in range(start, stop):
         in_title = _look_up(titles, by_title.terms, query, slots, weights, holders, is_key, 0)
@@ -84,8 +84,9 @@ def search(
                 budget -= holders[term]
             if budget < POSTINGS_PER_QUERY // 10:
                 break
+        _sort_rarest_first(holders, count, order)
         proposed, budget = same_title, POSTINGS_PER_QUERY
-        for term in np.argsort(holders[:count], kind="mergesort"):
+        for term in order[:count]:
             if holders[term] > budget:
                 break
             if term >= in_title:
@@ -112,6 +113,17 @@ def search(
         for term in range(count):
             maybe_wanted[slots[term] % FILTER_SIZE] = False
     return best, best_scores
+
+
+@lean_kernel
+def _sort_rarest_first(holders: np.ndarray, count: int, order: np.ndarray) -> None:
+    """By insertion, as a query has few terms, and numba takes a second to compile its own stable sort."""
+    for term in range(count):
+        place = term
+        while place and holders[order[place - 1]] > holders[term]:
+            order[place] = order[place - 1]
+            place -= 1
+        order[place] = term
 
 
 @lean_kernel
