@@ -43,10 +43,9 @@ def match_log(
     with ExitStack() as stack:
         engine: Engine = on_threads
         if session or settings.spark:
-            from musiclink.linking.spark import ExecutorConfig, SparkEngine, spark_session
+            from musiclink.linking.spark import spark_engine
 
-            config = ExecutorConfig.of(linker, catalogue, settings, folder.scratch)
-            engine = SparkEngine(session or stack.enter_context(spark_session(str(settings.spark))), config)
+            engine = stack.enter_context(spark_engine(linker, catalogue, settings, folder.scratch, session))
         matches = linker.match(log.recordings, progress, engine=engine, batch_store=batch_store, keeps_pairs=False)
     resumed = [f"Resumed: {batch_store.found} step(s) of matching were kept from a run that did not finish."]
     return Run(log, linker, matches, [*log.notes, *linker.catalogue.notes, *(resumed if batch_store.found else [])])

@@ -2,11 +2,13 @@ import os
 import signal
 import threading
 import time
+from pathlib import Path
 
 import polars as pl
 import psutil
 import pytest
 from pyspark.sql import SparkSession
+from pyspark.sql import functions as sql
 
 import musiclink
 import musiclink.spark
@@ -29,6 +31,8 @@ def spark(tmp_path_factory):
         patch.setenv("SPARK_SCALA_VERSION", "2.13")
         # These JVMs are gone before the optimising compiler would have paid for itself.
         patch.setenv("JAVA_TOOL_OPTIONS", "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC")
+        # One MiB, the least that Spark allows, so that a small job meets the limit that a large cluster would.
+        patch.setenv("PYSPARK_SUBMIT_ARGS", "--conf spark.rpc.message.maxSize=1 pyspark-shell")
         with spark_session(TWO_EXECUTORS) as session:
             yield session
 
@@ -60,6 +64,41 @@ def test_a_data_frame_comes_back_with_every_row_and_type(spark, job, index):
         .sort("usage_id")
         .equals(musiclink.link(log[:-1], index).sort("usage_id"))
     )
+
+
+def test_no_task_holds_a_batch_or_the_matches(spark, examples, monkeypatch):
+    monkeypatch.setattr(musiclink.spark, "RECORDINGS_PER_PART", 5000)
+    assert spark.conf.get("spark.rpc.message.maxSize") == "1"
+    # Hashes do not compress, so these recordings take several MiB in one batch.
+    artist = sql.concat(*(sql.sha2(sql.concat(sql.lit(salt), "id"), 512) for salt in "ab"))
+    usage = spark.range(11_000).select("id", sql.lit("Home").alias("title"), artist.alias("artist"))
+    links = pl.DataFrame(musiclink.spark.link(usage, examples / "catalogue.csv", matcher="features").toArrow())
+    alone = musiclink.link(pl.DataFrame(usage.toArrow()), examples / "catalogue.csv", matcher="features")
+    assert links.sort("id").equals(alone)
+
+
+@pytest.mark.parametrize("amount", ["id / 8", "format_number(id * 1234.5, '#,##0.00;(#,##0.00)')"])
+def test_the_driver_gets_a_recording_once_for_each_sign_of_its_amounts(spark, amount, monkeypatch):
+    released, fetched = Path(__file__).parents[1] / "released", []
+    real = musiclink.spark._fetched
+    monkeypatch.setattr(musiclink.spark, "_fetched", lambda frame: fetched.append(real(frame)) or fetched[-1])
+    usage = spark.range(-20, 500).selectExpr(
+        *("id", "'Stay' title", "'Celeste Marlowe' artist", "'Celeste Marlowe' writers", f"{amount} net", "id day")
+    )
+    links = musiclink.spark.link(
+        usage,
+        released / "inputs/catalogue.csv",
+        decisions=released / "written/decisions.sqlite",
+        usage_options=musiclink.ReadOptions(columns={"amount": "net", "source": "day"}),
+    )
+    assert len(fetched[0]) == 3
+    assert links.count() == 520
+    assert sorted(row.id for row in links.where("match_method = 'payment'").collect()) == list(range(-20, 0))
+
+
+def test_an_empty_data_frame_comes_back_empty(spark, index):
+    links = musiclink.spark.link(spark.createDataFrame([], "title string, artist string"), index)
+    assert links.count() == 0 and "match_status" in links.columns
 
 
 def test_executors_can_ask_a_search_cluster(spark, job, on_cluster):
