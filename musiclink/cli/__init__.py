@@ -1,5 +1,9 @@
 """The command line. Commands parse, call and print; they import their work late, so that --help is quick."""
 
+import io
+import os
+import signal
+import sys
 from importlib import import_module
 from typing import Any
 
@@ -27,6 +31,24 @@ class Commands(click.Group):
             return super().invoke(ctx)
         except InputError as error:
             raise click.ClickException(str(error)) from error
+
+    def __call__(self, *arguments: Any, **options: Any) -> Any:
+        """The program, as a shell or a scheduler starts it."""
+        # As on Ctrl+C, drafts are cleared away and locks released.
+        signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            # Windows encodes redirected output in a code page that lacks most titles' letters.
+            sys.stdout.reconfigure(errors="backslashreplace")
+        try:
+            try:
+                return self.main(*arguments, **options)
+            finally:
+                sys.stdout.flush()
+        except OSError as error:
+            # Python would try the unwritten output once more as it exits.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            place = f"{error.filename}: " if error.filename else ""
+            sys.exit(1 if isinstance(error, BrokenPipeError) else f"Error: {place}{error.strerror or error}.")
 
 
 @click.group(cls=Commands)

@@ -5,8 +5,11 @@ import secrets
 import shutil
 import tempfile
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Literal
+
+import polars as pl
 
 from musiclink.core.errors import InputError
 
@@ -36,7 +39,7 @@ def check_writable(path: str | Path, inputs: Iterable[object] = ()) -> None:
 def replacing(path: str | Path, scratch: Path | None = None) -> Iterator[Path]:
     """Yields a draft to write, which takes the path's place only if the block ends without an error.
 
-    The draft lies beside the path, or in `scratch`, a folder on the same disk.
+    The draft lies in a hidden folder beside the path, or in `scratch`, a folder on the same disk.
     """
     path = Path(path)
     with as_input_error(path):
@@ -44,7 +47,12 @@ def replacing(path: str | Path, scratch: Path | None = None) -> Iterator[Path]:
             yield path
             return
         target = path.resolve()
-        draft = (scratch or target.parent) / f".{secrets.token_hex(8)}{target.suffix}"
+        hidden = hidden_beside(scratch / target.name if scratch else target)
+        hidden.mkdir(mode=0o700, exist_ok=True)
+        for left_behind in hidden.glob("file-*"):
+            left_behind.unlink(missing_ok=True)
+        # Under a new name, so that two runs never write into one file.
+        draft = hidden / f"file-{secrets.token_hex(8)}{target.suffix}"
         try:
             yield draft
             if target.exists():
@@ -52,6 +60,22 @@ def replacing(path: str | Path, scratch: Path | None = None) -> Iterator[Path]:
             draft.replace(target)
         finally:
             draft.unlink(missing_ok=True)
+            with suppress(OSError):
+                hidden.rmdir()
+
+
+def hidden_beside(path: Path) -> Path:
+    """Where its draft is written. The name is fixed, so that the next run clears up after a killed one."""
+    path = path.resolve()
+    return path.parent / f".{path.name}.musiclink-draft"
+
+
+def write_parquet(frame: pl.DataFrame | pl.LazyFrame, path: Path, compression: Literal["lz4", "zstd"] = "zstd") -> None:
+    """Polars takes a failed write for a faulty file. This raises OSError, as every other write does."""
+    try:
+        frame.lazy().sink_parquet(path, compression=compression)
+    except pl.exceptions.ComputeError as error:
+        raise OSError("the disk is full or failing, or the file is too large") from error
 
 
 def is_stream(path: str | Path) -> bool:

@@ -13,7 +13,7 @@ from typing import Any
 import xxhash
 
 from musiclink.core.errors import InputError
-from musiclink.core.files import as_input_error
+from musiclink.core.files import as_input_error, hidden_beside
 
 CHECKING_THREADS = 4
 
@@ -144,12 +144,6 @@ def locked(folder: Path) -> Iterator[Swap]:
                         shutil.rmtree(hidden, ignore_errors=True)
             finally:
                 lock.release()
-
-
-def hidden_beside(folder: Path) -> Path:
-    """Where its draft is written. The name is fixed, so that the next run clears up after a killed one."""
-    folder = folder.resolve()
-    return folder.parent / f".{folder.name}.musiclink-draft"
 
 
 def _share(file: Path, copy: Path) -> None:

@@ -9,7 +9,7 @@ from pathlib import Path
 import polars as pl
 
 from musiclink.core.errors import InputError
-from musiclink.core.files import check_writable, replacing
+from musiclink.core.files import check_writable, replacing, write_parquet
 from musiclink.formats import formulas
 from musiclink.formats.columns import usage_candidates
 from musiclink.formats.workbooks import EXCEL_ROWS, write_workbook
@@ -61,14 +61,14 @@ def _write_parquet(frames: Iterable[pl.DataFrame], path: Path, scratch: Path | N
     rest = iter(frames)
     opening = list(islice(rest, 2))
     if len(opening) == 1:
-        opening[0].write_parquet(path)
+        write_parquet(opening[0], path)
         return
     with tempfile.TemporaryDirectory(dir=scratch) as folder:
         pieces = []
         for number, frame in enumerate(chain(opening, rest)):
             pieces.append(Path(folder) / str(number))
-            frame.write_parquet(pieces[-1], compression="lz4")
-        pl.scan_parquet(pieces, glob=False).sink_parquet(path)
+            write_parquet(frame, pieces[-1], "lz4")
+        write_parquet(pl.scan_parquet(pieces, glob=False), path)
 
 
 def _formula_safe(frame: pl.DataFrame) -> pl.DataFrame:

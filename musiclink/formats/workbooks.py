@@ -1,9 +1,12 @@
 """Reads and writes Excel workbooks."""
 
+import io
 import re
+import tempfile
 import zipfile
 import zlib
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -63,8 +66,6 @@ def read_workbook(file: File, known: Vocabulary, sheet: str | None) -> Table:
 
 def write_workbook(frame: pl.DataFrame, path: Path, name: str, figures: Collection[str]) -> None:
     """Writes text as text. Columns of numbers, and the text columns named as `figures`, can be summed in Excel."""
-    import xlsxwriter
-
     text = as_text(frame)
     if frame.height >= EXCEL_ROWS or any((cells.str.len_chars() > EXCEL_CELL_LENGTH).any() for cells in text):
         raise InputError(
@@ -76,7 +77,7 @@ def write_workbook(frame: pl.DataFrame, path: Path, name: str, figures: Collecti
         and _excel_keeps(text[column])
         for column, dtype in frame.schema.items()
     ]
-    with path.open("wb") as stream, xlsxwriter.Workbook(stream, {"constant_memory": True}) as book:
+    with _workbook(path) as book:
         sheet, bold = book.add_worksheet(), book.add_format({"bold": True})
         sheet.freeze_panes(1, 0)
         for position, column in enumerate(frame.columns):
@@ -87,6 +88,23 @@ def write_workbook(frame: pl.DataFrame, path: Path, name: str, figures: Collecti
                     sheet.write_number(row, position, float(cell))
                 elif cell:
                     sheet.write_string(row, position, cell)
+
+
+@contextmanager
+def _workbook(path: Path) -> Iterator[Any]:
+    """A failed write raises OSError, and leaves none of xlsxwriter's temporary files."""
+    import xlsxwriter
+
+    # Packed in memory, as a zip file on a full disk fails once more when it is collected.
+    with tempfile.TemporaryDirectory(prefix="musiclink-") as folder:
+        book = xlsxwriter.Workbook(packed := io.BytesIO(), {"constant_memory": True, "tmpdir": folder})
+        yield book
+        try:
+            book.close()
+        except xlsxwriter.exceptions.FileCreateError as error:
+            # Its frames hold a half-made zip file, which must be closed before the stream beneath it is.
+            raise error.args[0].with_traceback(None) from None
+    path.write_bytes(packed.getbuffer())
 
 
 def _excel_keeps(cells: pl.Series) -> bool:

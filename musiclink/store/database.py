@@ -6,8 +6,9 @@ Rows hold raw text and no keys, so that a store outlives any change in how text 
 import json
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
@@ -163,6 +164,16 @@ def decisions_in(history: pl.DataFrame) -> Iterator[Decision]:
     for row in history.iter_rows(named=True):
         yield Decision(
             recording=Recording(*(row[name] for name in RECORDING_COLUMNS)),
-            works=tuple(Work(*work) for work in json.loads(row["works"])),
+            works=_works_of(row),
             **{name: row[name] for name in ("number", *_DETAILS)},
         )
+
+
+def _works_of(row: dict[str, Any]) -> tuple[Work, ...]:
+    with suppress(ValueError, TypeError):
+        works = json.loads(row["works"])
+        if isinstance(works, list) and all(isinstance(work, list) for work in works):
+            read = tuple(Work(*work) for work in works)
+            if all(work.work_id and all(isinstance(cell, str | None) for cell in work) for work in read):
+                return read
+    raise InputError(f"The decisions store is damaged: decision {row['number']} has unreadable works. Use a backup.")

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from musiclink.core.files import write_parquet
 from musiclink.core.folders import FolderFormat
 from musiclink.core.progress import Progress, silent
 from musiclink.embeddings import Embedder, VectorIndex, fingerprint, load_embedder
@@ -51,7 +52,7 @@ class TitleVectors:
         progress("Indexing the titles' vectors", 1, 1)
         if folder:
             with VECTORS.writing(folder, model=made_by, titles=len(titles)) as draft:
-                titles.to_frame("title").write_parquet(draft / TITLES_FILE)
+                write_parquet(titles.to_frame("title"), draft / TITLES_FILE)
                 np.save(draft / VECTORS_FILE, vectors)
                 if len(titles) > MOST_EXACT:
                     index.save(draft / GRAPH_FILE)

@@ -14,6 +14,7 @@ from musiclink.catalogue.index.identifiers import IdentifierTables
 from musiclink.catalogue.index.works import ChangedWorks, StoredWorks
 from musiclink.catalogue.parts import Identifiers, Indexed
 from musiclink.core.batch_store import fingerprint
+from musiclink.core.files import write_parquet
 from musiclink.core.schemas import WORK_COLUMNS
 from musiclink.normalize import Normalizer
 
@@ -24,7 +25,7 @@ def save(works: pl.DataFrame, blocker: Blocker, identifiers: Identifiers, normal
         StoredWorks.save(works, draft)
         (blocker if isinstance(blocker, Bm25) else Bm25.build(works, normalizer)).save(draft)
         tables = (identifiers.table(kind).with_columns(kind=pl.lit(kind)) for kind in identifiers.kinds)
-        pl.concat(tables).write_parquet(draft / IDENTIFIERS_FILE, compression="lz4")
+        write_parquet(pl.concat(tables), draft / IDENTIFIERS_FILE, "lz4")
 
 
 def load(folder: Path, normalizer: Normalizer) -> Indexed:

@@ -11,6 +11,7 @@ from musiclink.catalogue.index import CHANGED_NUMBERS_FILE, CHANGES_FILE, IDENTI
 from musiclink.catalogue.index.identifiers import OWN_IDS
 from musiclink.core.batch_store import fingerprint
 from musiclink.core.errors import InputError
+from musiclink.core.files import write_parquet
 from musiclink.core.schemas import WORK_COLUMNS
 from musiclink.formats import ReadOptions, read_catalogue, read_table
 from musiclink.formats.columns import is_named
@@ -67,8 +68,8 @@ def update_index(
     numbers = pl.concat([numbers, NO_NUMBERS if table is None else table.other_ids.select(NO_NUMBERS.columns)])
     version = fingerprint(pl.DataFrame([[manifest["version"]]]), changes)
     with INDEX.amending(folder, manifest, works=count, version=version) as draft:
-        changes.write_parquet(draft / CHANGES_FILE)
-        numbers.write_parquet(draft / CHANGED_NUMBERS_FILE)
+        write_parquet(changes, draft / CHANGES_FILE)
+        write_parquet(numbers, draft / CHANGED_NUMBERS_FILE)
     notes = [] if table is None else list(table.notes)
     if len(changes) > max(MANY_CHANGES * len(first_ids), 10_000):
         notes.append(f"Many works have changed. `musiclink index {folder} -o {folder}` makes it quicker to open.")
