@@ -1,1 +1,1 @@
-"""The queue of doubtful recordings, votes on them, and the audit of automatic links. docs/review.md is the manual."""
+"""The queue of doubtful recordings, votes on them, and the audit of automatic links."""

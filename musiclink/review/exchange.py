@@ -41,7 +41,7 @@ _OTHER_WORDS = {"not in the catalogue": MISSING, "missing": MISSING}
 
 @dataclass(frozen=True, kw_only=True)
 class ImportTerms:
-    """docs/review.md explains each, under the option of the same name."""
+    """docs/guides/review.md explains each, under the option of the same name."""
 
     reviewer: str
     votes: int = 1

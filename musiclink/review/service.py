@@ -34,7 +34,7 @@ from musiclink.store.works import WorkFinder
 
 @dataclass(frozen=True, kw_only=True)
 class Terms:
-    """docs/review.md explains the first three, under the options of the same names."""
+    """docs/guides/review.md explains the first three, under the options of the same names."""
 
     votes: int = 1
     sample: int = 200

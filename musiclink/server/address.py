@@ -13,7 +13,7 @@ _USUAL_PORTS = {"http": 80, "https": 443}
 
 @dataclass(frozen=True, kw_only=True)
 class Address:
-    """docs/serve.md explains each, under the option of the same name."""
+    """docs/guides/serve.md explains each, under the option of the same name."""
 
     host: str = LOOPBACK
     port: int = 0
