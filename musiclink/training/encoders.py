@@ -27,7 +27,8 @@ ENCODERS = {
     "distilbert": "distilbert/distilbert-base-uncased",
     "albert": "albert/albert-base-v2",
 }
-TOKENS_PER_SCORING_BATCH = 2048
+# A GPU would spend a small batch waiting for Python.
+TOKENS_PER_SCORING_BATCH = {"cpu": 2048, "cuda": 32_768}
 Texts = pl.DataFrame | Sequence[tuple[str, str]]
 Encoded = dict[str, list[list[int]]]
 
@@ -91,9 +92,10 @@ class PairClassifier:
         encoded = self.encode(texts)
         lengths = [len(ids) for ids in encoded["input_ids"]]
         longest_first, done = np.argsort(lengths, kind="stable")[::-1].tolist(), 0
+        tokens = TOKENS_PER_SCORING_BATCH[self.network.device.type]
         with torch.no_grad(), mixed_precision(self.network.device):
             while done < len(scores):
-                rows = longest_first[done : done + max(TOKENS_PER_SCORING_BATCH // lengths[longest_first[done]], 1)]
+                rows = longest_first[done : done + max(tokens // lengths[longest_first[done]], 1)]
                 logits = self.logits(encoded, rows)
                 scores[rows] = (logits[:, 1] - logits[:, 0]).cpu().numpy()
                 done += len(rows)
