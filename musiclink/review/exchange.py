@@ -113,7 +113,9 @@ def import_table(
         sum(one.is_disputed for one in consensuses),
         sum(bool(stale_reason(one, places)) for one in consensuses),
     )
-    return Imported(log.notes, numbers, len(decisions) - len(fresh), skipped, disputed, stale)
+    # The reader would list the queue's own columns as unused, and offer that one as the amount.
+    notes = [note for note in log.notes if '"at_stake"' not in note]
+    return Imported(notes, numbers, len(decisions) - len(fresh), skipped, disputed, stale)
 
 
 def _drafts(log: UsageLog, terms: ImportTerms, file: str, last_number: int) -> Iterator[Draft]:
