@@ -12,6 +12,7 @@ _DECIMALS = {code: int(entry["CcyMnrUnts"]) for code, entry in raw_table.items()
 
 CODES = frozenset([*_DECIMALS, *_RULES["retired"]])
 SIGNS: dict[str, list[str]] = _RULES["signs"]
+NAMES: dict[str, str] = _RULES["names"]
 OTHER_DECIMALS = {code: decimals for code, decimals in _DECIMALS.items() if decimals != USUAL_DECIMALS}
 
 

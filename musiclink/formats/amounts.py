@@ -4,7 +4,7 @@ import re
 
 import polars as pl
 
-from musiclink.core.currencies import CODES, SIGNS
+from musiclink.core.currencies import CODES, NAMES, SIGNS
 from musiclink.core.errors import InputError
 from musiclink.formats.table import first_true, place, with_trimmed
 
@@ -110,7 +110,8 @@ def amount_text(amounts: pl.Series) -> pl.Series:
 def currency_codes(cells: pl.Series) -> pl.Series:
     """A currency column with "eur" and "€" as EUR."""
     distinct = cells.unique().drop_nulls()
-    codes = distinct.str.normalize("NFKC").str.strip_chars(" .").replace(_SYMBOLS).str.to_uppercase().replace(_SYMBOLS)
+    known = _SYMBOLS | NAMES
+    codes = distinct.str.normalize("NFKC").str.strip_chars(" .").replace(known).str.to_uppercase().replace(known)
     return cells if codes.equals(distinct) else cells.replace(distinct, codes)
 
 

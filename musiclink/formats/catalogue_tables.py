@@ -12,7 +12,6 @@ from musiclink.formats.columns import (
     CATALOGUE_FIELDS,
     RIGHTS,
     SHARE_PARTS,
-    SOCIETIES,
     Mapping,
     Party,
     catalogue_candidates,
@@ -22,6 +21,7 @@ from musiclink.formats.columns import (
     describe,
     find_parties,
     fitting_candidates,
+    is_society_work_id,
     issuer_of,
     may_be_credit,
     no_column,
@@ -29,7 +29,7 @@ from musiclink.formats.columns import (
     usage_candidates,
     without_ties,
 )
-from musiclink.formats.contents import unused_notes
+from musiclink.formats.contents import field_like, unused_notes
 from musiclink.formats.options import ReadOptions
 from musiclink.formats.shares import SHARE_TOLERANCE, role_kind
 from musiclink.formats.table import Table, is_mostly_blank, joined, line_list, quoted, refuse_any, trimmed, with_trimmed
@@ -40,6 +40,11 @@ from musiclink.formats.works import OTHER_ID_SCHEMA, RawCatalogue, with_work_ids
 
 _PARTY_PARTS = ("ipi", "member", "role", "controlled", "share")
 _TERMS = ("right", "territory", "valid_from", "valid_to")
+# The field that an unused column may hold, by the field of a log that it looks like.
+_FIELDS_BY_LOOK = {
+    **{"isrc": "isrcs", "iswc": "iswc", "sender_work_id": "work_id", "writers": "writers", "artist": "writers"},
+    **{"amount": "share", "share": "share", "date": "valid_from"},
+}
 _RECORDING_FIELDS = ("alt_titles", "performers", "isrcs")
 
 
@@ -106,7 +111,7 @@ def _mapping_and_parties(table: Table, options: ReadOptions) -> tuple[Mapping, l
     found, misfits = fitting_candidates(table, unclaimed(table, chosen), catalogue_candidates, "--catalogue-column")
     if not found["work_id"] and "work_id" not in chosen:
         # A member's export from a society knows its works by that society's numbers alone.
-        societies = (name for name in found["other_ids"] if issuer_of(name) in SOCIETIES)
+        societies = filter(is_society_work_id, found["other_ids"])
         found["work_id"] = sorted(societies, key=lambda name: table.rows[name].null_count())[:1]
     mapping = without_ties(table, found, chosen, "--catalogue-column")
     free = unclaimed(table, {name: columns for name, columns in mapping.items() if name != "writers"})
@@ -130,14 +135,12 @@ def _mapping_and_parties(table: Table, options: ReadOptions) -> tuple[Mapping, l
 
 
 def _unused_notes(table: Table, unused: list[str], shown: Mapping, has_shares: bool, needs_titles: bool) -> list[str]:
-    def field_for(column: str, look: str) -> str | None:
-        if look in ("share", "amount"):
-            return "share" if not has_shares and (look == "share" or not needs_titles) else None
-        field = {"isrc": "isrcs", "iswc": "iswc", "writers": "writers", "artist": "writers"}.get(look)
-        is_missing = needs_titles and field and not shown[field]
-        return field if is_missing and (field != "writers" or may_be_credit(column)) else None
+    def is_missed(column: str, field: str) -> bool:
+        if field == "share":
+            return not has_shares and (not needs_titles or field_like(table, column) == "share")
+        return needs_titles and not shown.get(field, True) and (field != "writers" or may_be_credit(column))
 
-    return unused_notes(table, unused, "--catalogue-column", field_for)
+    return unused_notes(table, unused, "--catalogue-column", _FIELDS_BY_LOOK, is_missed)
 
 
 def _columns_read(mapping: Mapping, parties: list[Party]) -> Mapping:

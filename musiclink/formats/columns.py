@@ -23,6 +23,8 @@ Mapping = dict[str, list[str]]
 CARRIED = "musiclink_"
 # Only a suspense file has this column, and the links made from one.
 SUSPENSE_ID = "suspense_id"
+# Only the lines of a DSR report have all of these, also in a links file.
+DSR_COLUMNS = ("block_id", "summary_id", "transaction_id", "allocated_amount")
 LIST_FIELDS = ("writers", "alt_titles", "performers", "isrcs", "other_ids")
 # Fields that only help the matcher, so that a tie between two columns is no reason to stop.
 _HINTS = ("version", "album")
@@ -34,8 +36,10 @@ CATALOGUE_FIELDS = (*_RULES["catalogue"], "other_ids")
 SOCIETIES: list[str] = _RULES["societies"]
 _UNIT = rf"(?i:{CURRENCY_CODE}|[$€£%]|ms|s|sec|secs|seconds|min|minutes|[hms:]+|[dmyjt./-]+|e?n|\d+)"
 _QUALIFIER = re.compile(
-    rf"\s*[(\[](?:in )?{_UNIT}[)\]]|[ _](?:in[ _])?(?:{CURRENCY_CODE}|usd|eur|gbp|[$€£]|ms|sec|seconds)$"
+    rf"\s*[(\[] ?(?:in ?)?{_UNIT}?[)\]]|[ _](?:in[ _])?(?:{CURRENCY_CODE}|usd|eur|gbp|[$€£]|ms|sec|seconds)$"
 )
+_SCALES = "|".join(chain(*shipped_rules("values")["units"].values()))
+_SCALE = re.compile(rf"(?i)(?:[ _]in)?[ _,]*(?<=[ _(\[])(?:{_SCALES})(?: of)?(?![^\W_])")
 _NUMBER = re.compile(r"#?\d+")
 
 
@@ -80,7 +84,7 @@ def cells_of(columns: Sequence[str]) -> pl.Expr:
 
 @functools.lru_cache(maxsize=4096)
 def column_key(name: str) -> str:
-    return _plain(_QUALIFIER.sub("", name.strip()[:200]))
+    return _plain(_QUALIFIER.sub("", _SCALE.sub("", name.strip()[:200])))
 
 
 @functools.lru_cache(maxsize=4096)
@@ -110,6 +114,12 @@ _WORK_NUMBERS = _NAMES["work_id"] | _NAMES["song_code"] | {"songid", "titleid"}
 _SOCIETY_COLUMNS = {
     _plain(society.removeprefix("The ")) + number: society for society in SOCIETIES for number in _WORK_NUMBERS
 } | {_plain(name): society for name, society in _RULES["society_columns"].items()}
+# "SACEM ID" may be a member's number too, so it never stands in for the work id.
+_SHORT_SOCIETY_COLUMNS = {
+    _plain(society.removeprefix("The ")) + number: society
+    for society in SOCIETIES
+    for number in ("id", "code", "no", "nr", "number", "nummer", "#", "ref")
+}
 _KNOWN = set().union(*_NAMES.values(), _SOCIETY_COLUMNS)
 _TEXT_FIELDS = ("title", "alt_titles", "artist", "performers", "version", "album")
 _TEXT_NAMES = {
@@ -132,11 +142,15 @@ def may_be_credit(column: str) -> bool:
 
 def issuer_of(column: str) -> str | None:
     """Whose work numbers a column holds, if it is named like "ASCAP Work ID"."""
-    if found := _SOCIETY_COLUMNS.get(column_key(column)):
+    if found := _SOCIETY_COLUMNS.get(key := column_key(column)) or _SHORT_SOCIETY_COLUMNS.get(key):
         return found
     words = re.split(r"[\s_-]+", column.strip())
     splits = (at for at in range(1, min(len(words), 4)) if column_key(" ".join(words[at:])) in _WORK_NUMBERS)
     return " ".join(words[:at]) if (at := next(splits, 0)) else None
+
+
+def is_society_work_id(column: str) -> bool:
+    return column_key(column) in _SOCIETY_COLUMNS
 
 
 def vocabulary(options: ReadOptions) -> Vocabulary:
@@ -179,7 +193,7 @@ def usage_candidates(header: Sequence[str]) -> Mapping:
         if len(columns) == len(parts) and not (is_named(columns[-1], "debit") and found["amount"]):
             found["amount"] = columns
     if not found["sender_work_id"]:
-        found["sender_work_id"] = [name for name in header if issuer_of(name) in SOCIETIES][:1]
+        found["sender_work_id"] = list(filter(is_society_work_id, header))[:1]
     return found | {field: [CARRIED + field] for field in found if CARRIED + field in header}
 
 

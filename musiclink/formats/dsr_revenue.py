@@ -42,7 +42,8 @@ def with_amounts(records: pl.DataFrame, sales: pl.DataFrame, sold: pl.DataFrame)
 
     notes += _disagreements(lines, summaries)
     name = lines["file"][0]
-    notes.append(f"{name}: its amounts are the service's revenue. What is owed on it is the allocated_amount, if any.")
+    owed = "A royalty rate or a pool" if lines["allocated_amount"].has_nulls() else "Its allocated_amount"
+    notes.append(f"{name}: its amounts are the service's revenue. {owed} says what is owed on it.")
     plays = lines["plays"].cast(pl.String).str.strip_chars_end("0").str.strip_suffix(".")
     return lines.with_columns(plays, amount_text(lines["allocated_amount"]), amount_text(lines["amount"])), notes
 
@@ -153,9 +154,9 @@ def _disagreements(lines: pl.DataFrame, summaries: dict[str, Summary]) -> Iterat
         row["summary_id"]: row
         for row in lines.group_by("summary_id")
         .agg(
-            pl.sum("amount", "allocated_amount"),
+            pl.sum("allocated_amount"),
             pl.first("currency", "allocated_currency"),
-            pl.col("usages", "sale_plays").filter(pl.col("sale").is_first_distinct()).sum(),
+            pl.col("usages", "sale_plays", "own_revenue").filter(pl.col("sale").is_first_distinct()).sum(),
             has_amounts=pl.col("amount").count() > 0,
             is_own=(pl.col("type") == "SU03").any(),
         )
@@ -184,7 +185,7 @@ def _disagreements(lines: pl.DataFrame, summaries: dict[str, Summary]) -> Iterat
                 found.append(f"counts {details['usages']:,.0f} usages, but its sales list {sold['sale_plays']:,.0f}")
             revenue = summary.revenue if sold["is_own"] else None
             for what, stated, total, code in (
-                ("a revenue of", revenue, sold["amount"], sold["currency"]),
+                ("a revenue of", revenue, sold["own_revenue"], sold["currency"]),
                 ("an allocation of", owed, sold["allocated_amount"], sold["allocated_currency"] or currency),
             ):
                 # Senders differ on which way round a rate goes.

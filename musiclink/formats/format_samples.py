@@ -10,6 +10,7 @@ import polars as pl
 
 from musiclink.core.sums import detached
 from musiclink.formats.contents import SAMPLE_ROWS
+from musiclink.formats.signs import may_hide_debits
 from musiclink.formats.table import Table
 
 # Gives the rows of a column that are written in a way not seen above them.
@@ -17,7 +18,8 @@ SamplePicker = Callable[[pl.Series], pl.Series]
 
 
 def first_filled(cells: pl.Series) -> pl.Series:
-    return (cells != "").arg_true().head(SAMPLE_ROWS)
+    """Enough to choose the columns by."""
+    return (cells.arg_unique() if may_hide_debits(cells.name) else (cells != "").arg_true()).head(SAMPLE_ROWS)
 
 
 def _number_shapes(cells: pl.Series) -> pl.Series:

@@ -10,7 +10,8 @@ from musiclink.core.currencies import CODES, SIGNS
 from musiclink.core.errors import InputError
 from musiclink.core.resources import shipped_rules
 from musiclink.formats import amounts
-from musiclink.formats.columns import CARRIED, Mapping, cells_of, is_named
+from musiclink.formats.columns import CARRIED, Mapping, cells_of, is_named, unclaimed
+from musiclink.formats.contents import field_like
 from musiclink.formats.options import ReadOptions
 from musiclink.formats.table import Table, refuse_any
 
@@ -37,45 +38,19 @@ def amount_cells(table: Table, columns: list[str], options: ReadOptions, among_o
     return amounts.amount_text(numbers.select(total.cast(amounts.AMOUNT)).to_series()).alias("amount")
 
 
-def is_debit(columns: list[str]) -> pl.Expr:
-    """Whether a line's sign column, if it has one, says that money is taken back."""
-    return _is_marked(columns, "debit")
-
-
-def signed(fields: pl.DataFrame, table: Table, mapping: Mapping) -> dict[str, pl.Series]:
-    """The amounts and plays of debits as negative numbers, where the report prints them without a sign."""
-    if not mapping["sign"]:
-        _refuse_unsigned_returns(fields, table, mapping)
-        return {}
-    column = mapping["sign"][0]
-    flags = table.rows.select(debit=is_debit([column]), credit=_is_marked([column], "credit"), sign=column)
-    rows = fields.hstack([*flags, *table.places])
-    advice = " Mend the line, or have the signs read as printed with --column sign=."
-    if is_named(column, "sign", "soll_haben"):
-        is_unknown = pl.col("sign").is_not_null() & ~pl.col("debit") & ~pl.col("credit")
-        refuse_any(rows, is_unknown, '"{sign}" is neither a debit nor a credit.' + advice)
-        refuse_any(
-            rows, flags["credit"] & amounts.is_negative(rows["amount"]), '"{sign}" has the amount {amount}.' + advice
-        )
-    changes = {}
-    for name in ("amount", "plays"):
-        negative = amounts.is_negative(rows[name])
-        unsigned = flags["debit"] & ~negative & rows[name].str.contains("[1-9]").fill_null(False)
-        if name == "amount" and (flags["debit"] & negative).any():
-            refuse_any(rows, unsigned, '"{sign}" has the amount {amount}, while others have a minus sign.' + advice)
-        changes[name] = ("-" + rows[name].str.strip_prefix("+")).zip_with(unsigned, rows[name])
-    return changes
-
-
 def currency_cells(table: Table, mapping: Mapping, is_chosen: bool) -> pl.Series | None:
     """From the amount's header, else the currency column, else the amount's cell or the title rows.
 
     None where the currency column needs nothing added. `is_chosen` says that the user picked that column.
     """
     column = mapping["amount"][0]
-    if mapping["currency"] == [CARRIED + "currency"] or (is_chosen and not mapping["currency"]):
+    if mapping["currency"] == [CARRIED + "currency"] or (is_chosen and column.startswith(CARRIED)):
         return None
-    in_header = None if is_chosen else amounts.currency_in_header(f"{column} {table.units.get(column, '')}")
+    in_header = amounts.currency_in_header(f"{column} {table.units.get(column, '')}")
+    if is_chosen and mapping["currency"]:
+        in_header = None
+    elif not is_chosen and not column.startswith(CARRIED):
+        _refuse_contradiction(table, mapping, in_header)
     cells = pl.coalesce(cells_of([name]) for name in mapping["amount"])
     printed = amounts.printed_currencies(table.rows.select(cells).to_series())
     if mapping["currency"] and not in_header:
@@ -92,31 +67,25 @@ def currency_cells(table: Table, mapping: Mapping, is_chosen: bool) -> pl.Series
     return found if found.count() else None
 
 
-def _is_marked(columns: list[str], side: str) -> pl.Expr:
-    if not columns:
-        return pl.lit(False)
-    words = _RULES["signs"][side]
-    if is_named(columns[0], "soll_haben"):
-        words = _RULES["signs"][f"german_{side}"]
-    elif is_named(columns[0], "sign"):
-        words = words + _RULES["signs"][f"short_{side}"]
-    return pl.col(columns[0]).str.strip_chars().str.to_lowercase().is_in(words).fill_null(False)
-
-
-def _refuse_unsigned_returns(fields: pl.DataFrame, table: Table, mapping: Mapping) -> None:
-    """One adjustment may pay for fewer plays. If no amount at all is negative, returns would be paid as sales."""
-    returns = amounts.is_negative(fields["plays"])
-    if (
-        returns.any()
-        and not mapping["plays"][0].startswith(CARRIED)
-        and not amounts.is_negative(fields["amount"]).any()
-    ):
-        refuse_any(
-            fields.hstack(table.places),
-            returns & fields["amount"].str.contains("[1-9]"),
-            "has {plays} plays but the amount {amount}, and no amount is negative. If it is a return, give the amount"
-            " a minus sign; if not, say --column plays=.",
-        )
+def _refuse_contradiction(table: Table, mapping: Mapping, in_header: str | None) -> None:
+    """Where a report has other money, such as a sale's price, a second currency may be that money's."""
+    in_titles = _currency_in_preamble(table)
+    if not (stated := in_header or in_titles):
+        return
+    others = {in_titles} - {None}
+    if mapping["currency"]:
+        codes = set(amounts.currency_codes(table.rows[mapping["currency"][0]].unique().drop_nulls()))
+        # Title rows that name one of several currencies give that of the payment.
+        others |= set() if stated in codes and not in_header else codes
+    if others <= {stated} or any(field_like(table, name) == "amount" for name in unclaimed(table, mapping)):
+        return
+    column = "".join(mapping["currency"])
+    advice = f'Say --column "currency={column}" to follow the column, or' if column else "Say"
+    raise InputError(
+        f"{table.name}, line {table.header_line}: the {'header puts' if in_header else 'title rows put'} the amounts in"
+        f" {stated}, but the file also gives their currency as {min(map(str, others - {stated}))}. {advice} --column"
+        f" currency= for {stated}."
+    )
 
 
 def _refuse_other_currencies(printed: pl.Series, stated: pl.Series, table: Table) -> None:

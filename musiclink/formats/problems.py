@@ -7,6 +7,7 @@ from typing import TypeVar
 import polars as pl
 
 from musiclink.core import identifiers
+from musiclink.core.currencies import CODES
 from musiclink.core.errors import InputError
 from musiclink.core.resources import shipped_rules
 from musiclink.core.schemas import LIST_SEPARATOR
@@ -79,23 +80,12 @@ def _likely_kind(parts: list[Part], usage_options: ReadOptions, catalogue_option
     options = catalogue_options if catalogue_options.encoding or catalogue_options.sheet else usage_options
     header = load_table(parts[0], vocabulary(options), options).rows.columns
     as_usage, as_catalogue = usage_candidates(header), catalogue_candidates(header)
-    has_shares = any(party.has_share for party in find_parties(header))
-    has_credits = (
-        not as_usage["artist"]
-        and not as_usage["date"]
-        and any(party.kind == "party" and not party.could_be_anybody for party in find_parties(header))
-    )
-    if (
-        as_usage["plays"]
-        or as_usage["amount"]
-        or not (
-            as_catalogue["work_id"]
-            or as_catalogue["other_ids"]
-            or has_credits
-            or as_catalogue["alt_titles"]
-            or has_shares
-        )
-    ):
+    parties = find_parties(header)
+    has_shares = any(party.has_share for party in parties)
+    has_credits = any(party.kind == "party" and not party.could_be_anybody for party in parties)
+    has_works = any(as_catalogue[name] for name in ("work_id", "other_ids", "alt_titles"))
+    is_like_catalogue = has_works or has_shares or (has_credits and not as_usage["artist"] and not as_usage["date"])
+    if as_usage["plays"] or as_usage["amount"] or not is_like_catalogue:
         return "usage"
     return "shares" if has_shares and not as_catalogue["title"] else "catalogue"
 
@@ -120,6 +110,7 @@ def _check_usage(whole: LongLog) -> Findings:
         found.append(_where(rows, pl.col("amount").is_null(), "has no amount"))
         if (amounts := findings.attempt(log.amounts)) is not None:
             counts |= _totals("total", pl.DataFrame([amounts, log.currencies()]))
+        found.append(_unknown(log.places.with_columns(log.currencies()), "currency", CODES.__contains__))
     if (is_revenue := log.is_revenue()).any() and (royalties := findings.attempt(log.royalties)) is not None:
         counts |= _totals("allocated", royalties.filter(is_revenue).drop_nulls("amount"))
     return findings.with_problems(found)
@@ -161,6 +152,13 @@ def _where(rows: pl.DataFrame, wrong: pl.Expr, problem: str, *cells: str | pl.Ex
         .with_columns(problem=pl.format(problem, *cells) if cells else pl.lit(problem))
         .select(*PLACE, "problem")
     )
+
+
+def _unknown(rows: pl.DataFrame, name: str, is_known: Callable[[str], object]) -> pl.DataFrame:
+    """The first row of each value."""
+    firsts = rows.drop_nulls(name).unique(name, keep="first", maintain_order=True)
+    is_unknown = pl.Series([not is_known(value) for value in firsts[name]], dtype=pl.Boolean)
+    return _where(firsts, pl.lit(is_unknown), f'the {name} "{{}}" is not known', name)
 
 
 def _values(rows: pl.DataFrame, name: str, separators: str = LIST_SEPARATOR) -> pl.DataFrame:

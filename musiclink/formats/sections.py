@@ -44,8 +44,7 @@ class _Sections:
         if rows.width < 2 or empty.all():
             return table.without(empty)
         if not self.figures:
-            first = rows.row(empty.arg_min() or 0)
-            self.figures = [position for position, cell in enumerate(first) if _FIGURE.fullmatch(cell or "")]
+            self.figures = _figure_positions(rows.row(empty.arg_min() or 0))
         kinds: dict[int, str] = {}
         at = 0
         for start in [0, *self._possible_headers(rows, empty, table.preamble)]:
@@ -96,7 +95,7 @@ class _Sections:
         if len(cells) > 2 and any(title[: len(cells)] == cells for title in table.preamble[:-1]):
             self.expects_values = not any(re.search(r"\d", cell) for cell in cells)
             return _TITLES
-        if has_own_names or self._is_header(row, rows.row(max(at - 1, 0))):
+        if has_own_names or self._is_header(row, rows, at):
             if self.known.is_usable(cells):
                 raise InputError(
                     f"{place(table.places, at)}: a second header, with other columns or another order. Give the two"
@@ -105,13 +104,22 @@ class _Sections:
             self.other_width = max(position for position, cell in enumerate(row, 1) if filled([cell]))
         return _OTHER if self.other_width else None
 
-    def _is_header(self, row: Row, above: Row) -> bool:
+    def _is_header(self, row: Row, rows: pl.DataFrame, at: int) -> bool:
         """Known names alone do not make a header: "Money" by "Band" is a song."""
         cells = set(filled(row))
-        names = sum(map(self.known.has, cells))
-        if names < max(2, len(cells) / 2) or not self.figures or any(map(_FIGURE.fullmatch, cells)):
+        if len(cells) < 2 or not self.figures or any(map(_FIGURE.fullmatch, cells)):
             return False
-        return not filled(above) or any(row[position] for position in self.figures)
+        follows_gap = not filled(rows.row(max(at - 1, 0)))
+        if sum(map(self.known.has, cells)) >= max(2, len(cells) / 2):
+            return follows_gap or any(row[position] for position in self.figures)
+        # In any language, a narrower table has its figures elsewhere.
+        below = _figure_positions(rows.row(min(at + 1, rows.height - 1)))
+        is_narrower = not filled(row[self.figures[-1] :]) and self.figures[-1] not in below
+        return follows_gap and is_narrower and not set(below) <= {0, *self.figures}
+
+
+def _figure_positions(row: Row) -> list[int]:
+    return [position for position, cell in enumerate(row) if _FIGURE.fullmatch(cell or "")]
 
 
 def _titles_above(rows: pl.DataFrame, header: int, preamble: list[list[str]]) -> list[int]:

@@ -29,11 +29,12 @@ HELD_BYTES = 2**26
 ZIP_SIGNATURE = b"PK\x03\x04"
 _GZIP_SIGNATURE = b"\x1f\x8b"
 _CHUNK = 2**18
-# Offered Windows-1250 too, chardet takes up to one in four Windows-1252 lists of titles for it.
 _USUAL_ENCODINGS = [
-    *("utf-16", "utf-16-le", "utf-16-be", "cp1252", "cp1251", "cp1253", "cp1254"),
+    *("utf-16", "utf-16-le", "utf-16-be", "cp1250", "cp1251", "cp1252", "cp1253", "cp1254"),
     *("cp932", "cp949", "gb18030", "big5"),
 ]
+# Titles mix languages, so without this chardet takes up to half of all Windows-1252 logs for Windows-1250.
+_WEIGHTS = {"Windows-1252": 1.25}
 
 
 @dataclass(frozen=True)
@@ -97,7 +98,8 @@ def as_utf8(file: File, encoding: str | None) -> File:
         encoding = encoding or _likely_encoding(file)
         file = _spooled(file.name, _decoded(file, encoding))
         word = re.search(r"\w{0,15}[^\W\x00-\x7f]\w{0,15}", file.read(_CHUNK).decode(errors="ignore"))
-        file.notes.append(f"{file.name}: read as {encoding}" + (f', which gives "{word[0]}".' if word else "."))
+        shown = f', which gives "{word[0]}". If that is wrong, name the encoding with --encoding.' if word else "."
+        file.notes.append(f"{file.name}: read as {encoding}{shown}")
     if b"\r" in file.read(_CHUNK).replace(b"\r\n", b"")[:-1]:
         # As Latin-1, every byte passes through but the line ends.
         with io.TextIOWrapper(file.open(), "latin-1") as text:
@@ -175,7 +177,10 @@ def _likely_encoding(file: File) -> str:
     lines = (line for chunk in _whole_lines(file) for line in chunk.splitlines(keepends=True))
     chosen = chain(islice(lines, 2), islice(filterfalse(bytes.isascii, lines), 2_000))
     sample = file.read(_CHUNK) if b"\0" in file.read(64) else b"".join(chosen)
-    found = chardet.detect(sample, include_encodings=_USUAL_ENCODINGS, no_match_encoding=None)["encoding"]
+    guesses = chardet.detect_all(
+        sample, ignore_threshold=True, include_encodings=_USUAL_ENCODINGS, no_match_encoding=None
+    )
+    found = max(guesses, key=lambda guess: guess["confidence"] * _WEIGHTS.get(guess["encoding"] or "", 1))["encoding"]
     if found is None:
         raise InputError(
             f"{file.name}: this is not text in a usual encoding. If it is text, name its encoding with --encoding"

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
+from itertools import pairwise
 
 import polars as pl
 
@@ -21,6 +22,8 @@ _ANY_LABEL = rf"(?i)(?:^|[\W_])(?:{_WORD})(?:[\W_]|$)"
 _EVERYONE = rf"(?i)^(?:(?:{'|'.join(_RULES['everyone'])})\b.*|\W*|\(?[0-9]+ \p{{L}}+s\)?)$"
 _CLOSING = rf"(?i)^\s*(?:{'|'.join(_RULES['closings'])})"
 _FIGURE = rf"^(?:[^\p{{L}}]|[eE][-+]|{CURRENCY_CODE})*$"
+_RULED_LINE = r"^[-=_ ]{8,}$"
+_STATED_COUNT = r"(?i)^(?:total[ _]|number of )?(?:row|line|record)s?(?: count)?\W*[0-9]+$"
 # Summaries are looked for in this many of the last rows.
 _TAIL = 500
 
@@ -65,13 +68,16 @@ def suspects_in(pieces: Sequence[Table], height: int, roles: Roles) -> pl.DataFr
     # Rows with fewer names than the lines have.
     is_odd = names <= int((first.head(200).select((names > 1).mean()).item() or 0) >= 0.5)
     ends = pl.concat(rows[name] for rows in (first.head(2_000), last.tail(100)) for name in roles.naming)
-    wanted = [pl.any_horizontal(pl.col(roles.naming).str.contains(_ANY_LABEL))] * ends.str.contains(_ANY_LABEL).any()
-    ends_large = roles.by_shape and _ends_large(last, roles)
+    pattern = f"{_ANY_LABEL}|^[-=_]{{3}}"
+    wanted = [pl.any_horizontal(pl.col(roles.naming).str.contains(pattern))] * ends.str.contains(pattern).any()
+    # A total for the whole stands first or last, where it outweighs its neighbours.
+    edges = {0: first.head(30).reverse(), height - 1: last.tail(30)}
+    large = [at for at, rows in edges.items() if roles.by_shape and _ends_large(rows, roles)]
     has_bare_totals = None
     found, count = [], 0
     for piece, table in enumerate(pieces):
         rows, at = table.rows, pl.int_range(count, count + table.rows.height)
-        tests = [*wanted, *[names <= 1] * _may_have_sparse_rows(rows, roles), *[at == height - 1] * ends_large]
+        tests = [*wanted, *[names <= 1] * _may_have_sparse_rows(rows, roles), *(at == edge for edge in large)]
         if tests and len(chosen := rows.select(pl.any_horizontal(tests)).to_series().arg_true()):
             lines, above = table.places["line"], (chosen.cast(pl.Int64) - 1).clip(0)
             signs = _signs(rows[chosen], rows[above], roles, is_odd).with_columns(
@@ -82,7 +88,7 @@ def suspects_in(pieces: Sequence[Table], height: int, roles: Roles) -> pl.DataFr
                 follows_gap=lines[chosen] - lines[above] > 1,
             )
             if has_bare_totals is None and (bare := signs.filter("odd", "has_figure")).height:
-                has_bare_totals = roles.by_shape and _is_sum(rows.head(bare["row"][0] + 1), roles)
+                has_bare_totals = roles.by_shape and _opens_with_sum(rows, bare["row"].head(4).to_list(), roles)
             found.append(signs.filter(_is_worth_a_look(height, bool(has_bare_totals)), ~pl.col("settled")))
         count += rows.height
     if not found:
@@ -96,7 +102,8 @@ def suspects_in(pieces: Sequence[Table], height: int, roles: Roles) -> pl.DataFr
         .filter(
             pl.any_horizontal("certain", "labelled", "lone", "bare", "in_tail")
             | ((pl.col("at") == 0) & pl.col("units"))
-            | ((pl.col("at") == height - 1) & (pl.col("nameless") | ends_large))
+            | ((pl.col("at") == height - 1) & pl.col("nameless"))
+            | pl.col("at").is_in(large)
         )
     )
 
@@ -116,17 +123,25 @@ def _ends_large(rows: pl.DataFrame, roles: Roles) -> bool:
     """Whether the last row's figure is at least the sum of those just above it."""
     if not roles.figures or rows.height < 4:
         return False
-    *above, value = likely_amounts(rows[roles.figures[0]].tail(30)).fill_null(0)
+    *above, value = likely_amounts(rows[roles.figures[0]]).fill_null(0)
     return bool(value > 0 and value >= sum(above) - Decimal("0.01"))
 
 
-def _is_sum(rows: pl.DataFrame, roles: Roles) -> bool:
-    """Whether the last row is the sum of the several above it."""
-    return rows.height > 2 and any(is_near(cells[-1], Decimal(cells[:-1].sum())) for cells in roles.values(rows))
+def _opens_with_sum(rows: pl.DataFrame, odd: list[int], roles: Roles) -> bool:
+    """Whether one of the first `odd` rows is the sum of the lines between it and the one before or after."""
+    bounds = [-1, *odd, *[rows.height] * (len(odd) < 4)]
+    return any(
+        is_near(cells[at], Decimal(cells[start + 1 : stop].sum()))
+        for cells in roles.values(rows.head(bounds[-1] + 1))
+        for start, stop in pairwise(bounds)
+        for at in (start, stop)
+        if at in odd and stop > start + 1
+    )
 
 
 def _signs(rows: pl.DataFrame, above: pl.DataFrame, roles: Roles, is_odd: pl.Expr) -> pl.DataFrame:
     title, name = pl.col(roles.naming[0]), pl.concat_str(roles.naming)
+    credits = [pl.col(column) for column in roles.naming[1:]]
     others = [pl.col(column) for column in rows.columns if column not in roles.naming]
     sparse = pl.sum_horizontal(pl.col(roles.naming) != "") <= 1
 
@@ -139,13 +154,18 @@ def _signs(rows: pl.DataFrame, above: pl.DataFrame, roles: Roles, is_odd: pl.Exp
         pl.col(column).str.contains(f"{LABEL}|{_PART_LABEL}|{_EVERYONE}") | pl.col(column).eq_missing(above[column])
         for column in roles.naming
     )
+    is_anonymous = pl.all_horizontal(True, *(cell.str.contains(f"{LABEL}|{_EVERYONE}") for cell in credits))
+    is_clear, whole_row = title.str.contains(rf"(?i)^(?:{_CLEAR})(?:\W|$)"), pl.concat_str(pl.all())
     is_lone, figures = pl.sum_horizontal(pl.all() != "") == 1, pl.concat_str(pl.lit(""), *roles.figures)
     has_figure = figures.str.contains("[0-9]")
     return rows.select(pl.all().fill_null("").str.strip_chars()).select(
-        certain=(is_lone & pl.concat_str(pl.all()).str.contains(_CLOSING))
+        certain=(is_lone & whole_row.str.contains(_CLOSING))
+        | whole_row.str.contains(_RULED_LINE)
+        | (is_clear & is_anonymous)
+        | ((pl.sum_horizontal(pl.all() != "") == 2) & ~has_figure & whole_row.str.contains(_STATED_COUNT))
         | (sparse & (((title == "") & name.str.contains(LABEL)) | ((name == "") & another_cell_has(LABEL)))),
         labelled=pl.any_horizontal(is_label) | ((name == "") & another_cell_has(_ANY_LABEL)),
-        names_nothing_new=names_nothing_new | title.str.contains(rf"(?i)^(?:{_CLEAR})\b"),
+        names_nothing_new=names_nothing_new | is_clear,
         titled_total=sparse
         & title.str.contains(LABEL)
         & pl.all_horizontal(True, *(cell.str.contains(_FIGURE) for cell in others)),

@@ -6,7 +6,7 @@ There is a band called Total, and songs too, so a row is judged by its arithmeti
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
-from itertools import takewhile
+from itertools import pairwise, takewhile
 from typing import Any
 
 import polars as pl
@@ -45,8 +45,9 @@ def find_totals(pieces: Sequence[Table], height: int, roles: Roles) -> Totals:
     if found.is_empty() and not (stated and roles.by_shape):
         return Totals()
     sums = _Sums(pieces, found, roles)
+    _mark_heads(sums, height)
     kinds = _Judge(sums, height, bare_totals=True).kinds()
-    bare = [row for row in sums.suspects if row["bare"] and not (row["labelled"] or row["certain"])]
+    bare = [row for row in sums.suspects if row["bare"] and not (row["labelled"] or row["certain"] or row["is_head"])]
     # Rows without a label are totals only if all of their shape are, and over enough lines to rule out chance.
     if any(row["at"] not in kinds for row in bare) or (bare and bare[-1]["lines_above"] < 3):
         kinds = _Judge(sums, height, bare_totals=False).kinds()
@@ -90,6 +91,25 @@ class _Sums:
                     self.always_filled.discard(position)
 
 
+def _mark_heads(sums: _Sums, height: int) -> None:
+    """A total may stand above its lines: one for the whole table, or one at the head of every group."""
+    for row in sums.suspects:
+        row["is_head"] = False
+    rows = [row for row in sums.suspects if row["has_figure"] and (row["at"] == 0 or row["bare"] or row["certain"])]
+    if not rows or rows[0]["at"] or (top := rows[0]["values"][0]) is None:
+        return
+    values = [row["values"][0] or 0 for row in rows]
+    ends = [*(row["before"][0] for row in rows[1:]), sums.whole[0]]
+    fits = [is_near(value, end - row["before"][0] - value) for row, value, end in zip(rows, values, ends, strict=True)]
+    lines, is_whole = height - len(rows), is_near(top, sums.whole[0] - sum(values))
+    is_labelled = rows[0]["labelled"] and rows[0]["names_nothing_new"]
+    if lines < (2 if is_labelled or rows[0]["nameless"] else 3) or not (is_labelled or rows[0]["odd"]):
+        return
+    if is_whole or all(fits):
+        for row in rows if all(fits[1:]) else rows[:1]:
+            row["is_head"] = True
+
+
 class _Judge:
     """Goes down the suspects, keeping count of what the lines above each add up to."""
 
@@ -108,6 +128,10 @@ class _Judge:
             row["at_end"] = row["at"] == end - 1
             end -= row["at_end"] and (row["labelled"] or row["certain"] or row["nameless"] or row["lone"])
         closing = sum(row["titled_total"] and row["at_end"] for row in suspects)
+        lone = [row["at"] for row in suspects if row["lone"]]
+        # Headings part a table from its first row on, and no two of them stand together.
+        has_headings = len(lone) > 1 and lone[0] == 0 and all(below - above > 1 for above, below in pairwise(lone))
+        is_closed = False
         for number, row in enumerate(suspects):
             if row["at"] in self._kinds:
                 continue
@@ -119,12 +143,15 @@ class _Judge:
             elif self._is_total(row, closing):
                 self._leave_out([row], _TOTAL)
                 self._starts.append((row["lines_above"], above))
+                is_closed = is_closed or 0 < row["summed"] == row["lines_above"]
             elif row["in_tail"] and (summary := self._summary_from(suspects[number:], above)):
                 self._leave_out(summary, _SUMMARY)
-            elif row["lone"] and (row["follows_gap"] or row["at"] - 1 in self._kinds):
+            elif row["lone"] and (has_headings or row["follows_gap"] or row["at"] - 1 in self._kinds):
                 self._leave_out([row], _HEADING)
-        if suspects and suspects[0]["at"] == 0 and suspects[0]["lone"] and _HEADING in self._kinds.values():
-            self._kinds.setdefault(0, _HEADING)
+                self._starts.append((row["lines_above"], above))
+            elif is_closed and row["in_tail"] and row["odd"] and row["at"] - 1 in self._kinds:
+                # Tax, commission or an average, under the total of all lines.
+                self._leave_out([row], _TOTAL)
         return self._kinds
 
     def _leave_out(self, rows: list[Suspect], kind: str) -> None:
@@ -143,38 +170,36 @@ class _Judge:
 
     def _is_total(self, row: Suspect, closing: int) -> bool:
         summed, at_end = row["summed"], row["at_end"]
-        if row["certain"] or (row["bare"] and self._bare_totals and summed):
+        if row["certain"] or row["is_head"] or (row["bare"] and self._bare_totals and summed):
             return True
-        if row["labelled"] and row["names_nothing_new"]:
-            is_at_top = row["at"] == 0 and self._height > 2
-            if is_at_top and any(
-                is_near(v, t - (v or 0)) for v, t in zip(row["values"], self._sums.whole, strict=True)
-            ):
-                return True
-            # One line above proves nothing, unless the report ends there.
-            if summed and (row["lines_above"] > 1 or at_end):
-                return True
+        # One line above proves nothing, unless the report ends there.
+        if row["labelled"] and row["names_nothing_new"] and summed and (row["lines_above"] > 1 or at_end):
+            return True
+        lacks_a_cell = any(not row["cells"][position] for position in self._sums.always_filled)
         if row["titled_total"] and at_end:
             # A filtered report's total no longer adds up, and nor does one for each currency.
-            lacks_a_cell = any(not row["cells"][position] for position in self._sums.always_filled)
             return closing > 1 or (lacks_a_cell and row["lines_above"] > 0)
         if row["at"] < self._height - 1 or summed < 2:
             return False
         digits = len(next(value for value in row["values"] if value).normalize().as_tuple().digits)
-        return bool(row["nameless"] or (summed > 2 and (row["labelled"] or digits > 3)))
+        # A row that is named like any line takes more lines, and a figure less likely to match by chance.
+        is_no_chance = summed > 3 and (row["labelled"] or digits > 2)
+        return bool(row["nameless"] or is_no_chance or (lacks_a_cell and (summed > 2 or row["labelled"])))
 
     def _summary_from(self, rows: list[Suspect], above: list[Decimal]) -> list[Suspect]:
         """The rows from here on that say the same money again by territory or store, with their heading."""
         first = rows[0]
         heading = list(takewhile(lambda row: not row["has_figure"], rows))
         is_apart = first["follows_gap"] or first["at"] - 1 in self._kinds or first["nameless"]
-        if not first["lines_above"] or not (heading or (first["odd"] and is_apart)):
+        if not first["lines_above"] or not (heading or first["odd"]):
             return []
         so_far = [Decimal(0)] * len(above)
         for count, row in enumerate(takewhile(lambda row: row["has_figure"], rows[len(heading) :]), 1):
             so_far = [total + (value or 0) for total, value in zip(so_far, row["values"], strict=True)]
             figure = next((number for number, total in enumerate(so_far) if total), 0)
-            if is_near(so_far[figure], above[figure]) and (heading or count > 1 or first["lines_above"] > 2):
+            # With nothing to set it apart, a summary must at least be shorter than what it sums up.
+            is_likely = (count > 1 or first["lines_above"] > 2) if is_apart else 1 < count < first["lines_above"]
+            if is_near(so_far[figure], above[figure]) and (heading or is_likely):
                 return rows[: len(heading) + count]
         return []
 
@@ -184,7 +209,7 @@ def _doubts(
 ) -> Iterator[tuple[int, str]]:
     """The line and the words of each total that differs from ours, and of each row kept though it may be one."""
     left_out = [row for row in sums.suspects if row["at"] in kinds]
-    count = height - len(left_out)
+    count = Decimal(height - len(left_out))
     ours = [total - sum(row["values"][at] or 0 for row in left_out) for at, total in enumerate(sums.whole)]
     by_currency = [
         total - sum(row["values"][0] or 0 for row in left_out if row["currency"] == currency)
@@ -194,18 +219,15 @@ def _doubts(
     for row in totals:
         if not row["has_figure"] and len(cells := list(filter(None, row["cells"]))) == 2:
             stated = [*stated, (row["line"], cells)]
-    # A subtotal may start at a heading, so only the last word on the whole is compared.
-    closing = [row for row in totals if row["has_figure"] and row["lines_above"] == count]
-    # Totals for each currency cannot be checked where only the amounts' signs tell the currencies apart.
-    if closing and (by_currency or sum(not row["summed"] for row in closing) < 2):
-        last = closing[-1]
-        for column, value, total in zip(sums.roles.figures, last["values"], ours, strict=True):
-            agrees = not value or 0 < last["summed"] < count or value == count
-            if not agrees and not any(is_near(value, other) for other in (total, *by_currency)):
-                yield last["line"], f'the total of "{column}" is {_text(value)}, but the lines add up to {_text(total)}'
+    for row in totals:
+        is_of_a_part = row["is_head"] or 0 < row["summed"] < count
+        for column, value, total in zip(sums.roles.figures, row["values"], ours, strict=True):
+            if value and not is_of_a_part and not any(is_near(value, sum_) for sum_ in (total, *by_currency, count)):
+                found = f"all lines add up to {_text(total)}"
+                yield row["line"], f'is left out as no usage; its "{column}" is {_text(value)}, and {found}'
     for line, (label, cell) in stated:
         number = likely_amounts(pl.Series([cell])).item()
-        if number and not any(is_near(number, total) for total in (*ours, *by_currency, Decimal(count))):
+        if number and not any(is_near(number, total) for total in (*ours, *by_currency, count)):
             found = ", ".join([f"{count:,} lines", *map(_text, ours)])
             yield line, f'"{label}" says {cell}, but we count {found}'
     for row in sums.suspects:

@@ -17,7 +17,7 @@ from musiclink.formats.amounts import (
     parse_amounts,
     parse_counts,
 )
-from musiclink.formats.columns import SUSPENSE_ID
+from musiclink.formats.columns import DSR_COLUMNS, SUSPENSE_ID
 from musiclink.formats.dates import parse_dates, parse_durations
 from musiclink.formats.options import DEFAULTS, ReadOptions
 
@@ -45,7 +45,7 @@ class UsageLog:
         """Whether each amount is a service's revenue from a DSR report, and so not yet a royalty."""
         # A line from a suspense file has its royalty already.
         is_sale = self._own("block_id").is_not_null() & self._own(SUSPENSE_ID).is_null()
-        return is_sale & ({"summary_id", "transaction_id", "allocated_amount"} <= set(self.lines.columns))
+        return is_sale & (set(DSR_COLUMNS) <= set(self.lines.columns))
 
     def royalties(self, rate: Decimal | None = None) -> pl.DataFrame:
         """The `amount` to distribute, and its `currency`.

@@ -10,8 +10,9 @@ from musiclink.core.resources import shipped_rules
 from musiclink.core.schemas import USAGE_FIELDS
 from musiclink.formats.columns import Mapping, cells_of, find_parties, is_named
 from musiclink.formats.dates import canonical_dates
-from musiclink.formats.money_fields import amount_cells, currency_cells, signed
+from musiclink.formats.money_fields import amount_cells, currency_cells
 from musiclink.formats.options import ReadOptions
+from musiclink.formats.signs import signed
 from musiclink.formats.table import Table, joined, trimmed, with_trimmed
 
 _NO_VERSION = f"(?i)^(?:{'|'.join(shipped_rules('values')['no_version'])})$"

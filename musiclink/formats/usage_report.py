@@ -9,9 +9,9 @@ from musiclink.formats.columns import SUSPENSE_ID, no_column
 from musiclink.formats.contents import SAMPLE_ROWS
 from musiclink.formats.dates import order_shown_by
 from musiclink.formats.format_samples import SAMPLE_PICKERS, format_samples, stacked
-from musiclink.formats.money_fields import is_debit
 from musiclink.formats.options import ReadOptions
 from musiclink.formats.pieces import Pieces
+from musiclink.formats.signs import is_debit
 from musiclink.formats.table import Table, is_mostly_blank
 from musiclink.formats.total_signs import Roles
 from musiclink.formats.totals import find_totals
