@@ -19,19 +19,15 @@ EXCEL_DIGITS = 15
 
 # ECMA-376 part 1, 18.8.30. The others are plain numbers, or dates in the reader's own language.
 _BUILT_IN = {
-    **{
-        2: "0.00",
-        4: "0.00",
-        9: "0%",
-        10: "0.00%",
-        15: "d-mmm-yy",
-        16: "d-mmm",
-        17: "mmm-yy",
-        18: "h:mm",
-        19: "h:mm:ss",
-    },
+    **{2: "0.00", 4: "0.00", 9: "0%", 10: "0.00%"},
+    **{15: "d-mmm-yy", 16: "d-mmm", 17: "mmm-yy", 18: "h:mm", 19: "h:mm:ss"},
     **{20: "h:mm", 21: "h:mm:ss", 22: "yyyy-mm-dd hh:mm", 39: "0.00", 40: "0.00", 45: "mm:ss", 46: "[h]:mm:ss"},
     **{47: "mm:ss", **dict.fromkeys([14, *range(27, 32), 36, *range(50, 59)], "yyyy-mm-dd")},
+}
+# Windows' language ids, for the signs that several currencies share. "$" is chosen for any dollar.
+_CURRENCY_BY_LANGUAGE = {
+    **{("¥", "411"): "JPY", ("¥", "804"): "CNY"},
+    **{("kr", "406"): "DKK", ("kr", "414"): "NOK", ("kr", "41D"): "SEK"},
 }
 _DATE_PARTS = {"yyyy": "%Y", "yy": "%y", "mmmm": "%B", "mmm": "%b", "mm": "%m", "m": "%-m", "dd": "%d", "d": "%-d"}
 # Quoted text, an escaped or padding character, a colour, a condition or a currency.
@@ -146,7 +142,9 @@ def _number_text(values: pl.Series, format: str, pattern: str) -> pl.Series:
         text = text.zip_with(text.str.contains("e", literal=True), pl.select(padded).to_series())
     # [$€-407] is a currency and a language, and [$-407] only a language.
     literals = " ".join(re.sub(r'\[\$([^-\]]*)[^\]]*\]|\[[^\]]*\]|[_*].|["\\]', r"\1", format).split())
-    if printed := pl.Series([literals]).str.extract(f"({CURRENCY})").item():
+    if printed := pl.Series([literals]).str.normalize("NFKC").str.extract(f"({CURRENCY})").item():
+        language = re.search(r"\[\$[^-\]]+-0*([0-9A-F]+)\]", format.upper())
+        printed = _CURRENCY_BY_LANGUAGE.get((printed, language[1] if language else ""), printed)
         return f"{printed}{' ' * printed[-1].isalpha()}" + text
     return text + "%" if is_percent or "%" in literals else text
 

@@ -44,7 +44,7 @@ def misfit(field: str, values: list[str]) -> str | None:
         return None
     # Norway is NO, a line is played 0 or 1 times, and there is a band called Yes.
     is_count = field in ("plays", "amount", "duration", "sender_work_id", "work_id")
-    is_code = field in ("territory", "currency") and distinct != {"no"}
+    is_code = field in ("territory", "currency") and distinct != {"no"} and len(values) > 1
     if distinct <= _FLAGS and (is_code or distinct & {"true", "false"} or (len(distinct) > 1 and not is_count)):
         return "yes or no"
     if field in ("amount", "plays", "date", "duration") and not any(re.search(r"\d", value) for value in values):

@@ -90,15 +90,16 @@ def _refuse_contradiction(table: Table, mapping: Mapping, in_header: str | None)
 
 def _refuse_other_currencies(printed: pl.Series, stated: pl.Series, table: Table) -> None:
     pairs = table.places.with_columns(printed=printed, stated=stated).drop_nulls("printed")
-    vague = None
-    for file, line, sign, code in pairs.unique(["printed", "stated"], keep="first", maintain_order=True).rows():
+    firsts = pairs.unique(["printed", "stated"], keep="first", maintain_order=True)
+    for file, line, sign, code in firsts.rows():
         meanings = [sign] if sign in CODES else SIGNS.get(sign, [])
         if code in CODES and meanings and code not in meanings:
             raise InputError(f"{file}, line {line}: the amount is in {sign}, but its currency is given as {code}.")
-        if code is None and len(meanings) != 1 and sign != (vague := vague or sign):
+        # Such a line would get the run's one default currency, which fits dollars at best.
+        if code is None and len(meanings) != 1 and sign != "$" and firsts["printed"].n_unique() > 1:
             raise InputError(
-                f"{file}, line {line}: amounts in {sign} and in {vague} cannot be added up, and neither sign names one"
-                " currency. Add a currency column."
+                f"{file}, line {line}: the amounts are in several currencies, and {sign} does not name one. Add a"
+                " currency column."
             )
 
 

@@ -33,8 +33,8 @@ _USUAL_ENCODINGS = [
     *("utf-16", "utf-16-le", "utf-16-be", "cp1250", "cp1251", "cp1252", "cp1253", "cp1254"),
     *("cp932", "cp949", "gb18030", "big5"),
 ]
-# Titles mix languages, so without this chardet takes up to half of all Windows-1252 logs for Windows-1250.
-_WEIGHTS = {"Windows-1252": 1.25}
+# Titles are short and mix languages: chardet's first guess is wrong for up to half of all logs in Windows-1252.
+_USUAL_GUESS, _HEAD_START = "Windows-1252", 0.005
 
 
 @dataclass(frozen=True)
@@ -180,8 +180,10 @@ def _likely_encoding(file: File) -> str:
     guesses = chardet.detect_all(
         sample, ignore_threshold=True, include_encodings=_USUAL_ENCODINGS, no_match_encoding=None
     )
-    found = max(guesses, key=lambda guess: guess["confidence"] * _WEIGHTS.get(guess["encoding"] or "", 1))["encoding"]
-    if found is None:
+    scores = {guess["encoding"]: guess["confidence"] for guess in guesses}
+    if _USUAL_GUESS in scores:
+        scores[_USUAL_GUESS] = 1.25 * scores[_USUAL_GUESS] + _HEAD_START
+    if (found := max(scores, key=scores.__getitem__)) is None:
         raise InputError(
             f"{file.name}: this is not text in a usual encoding. If it is text, name its encoding with --encoding"
             " (--catalogue-encoding for a catalogue)."

@@ -80,7 +80,7 @@ def suspects_in(pieces: Sequence[Table], height: int, roles: Roles) -> pl.DataFr
         tests = [*wanted, *[names <= 1] * _may_have_sparse_rows(rows, roles), *(at == edge for edge in large)]
         if tests and len(chosen := rows.select(pl.any_horizontal(tests)).to_series().arg_true()):
             lines, above = table.places["line"], (chosen.cast(pl.Int64) - 1).clip(0)
-            signs = _signs(rows[chosen], rows[above], roles, is_odd).with_columns(
+            signs = _signs(rows[chosen], rows.shift()[chosen], roles, is_odd).with_columns(
                 lines[chosen],
                 piece=piece,
                 row=chosen,

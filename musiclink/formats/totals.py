@@ -49,7 +49,7 @@ def find_totals(pieces: Sequence[Table], height: int, roles: Roles) -> Totals:
     kinds = _Judge(sums, height, bare_totals=True).kinds()
     bare = [row for row in sums.suspects if row["bare"] and not (row["labelled"] or row["certain"] or row["is_head"])]
     # Rows without a label are totals only if all of their shape are, and over enough lines to rule out chance.
-    if any(row["at"] not in kinds for row in bare) or (bare and bare[-1]["lines_above"] < 3):
+    if any(row["at"] not in kinds for row in bare) or (bare and bare[-1]["lines_above"] < max(3, len(bare))):
         kinds = _Judge(sums, height, bare_totals=False).kinds()
     left_out = [row for row in sums.suspects if row["at"] in kinds]
     notes: list[str] = []
@@ -184,7 +184,9 @@ class _Judge:
         digits = len(next(value for value in row["values"] if value).normalize().as_tuple().digits)
         # A row that is named like any line takes more lines, and a figure less likely to match by chance.
         is_no_chance = summed > 3 and (row["labelled"] or digits > 2)
-        return bool(row["nameless"] or is_no_chance or (lacks_a_cell and (summed > 2 or row["labelled"])))
+        return bool(
+            row["nameless"] or is_no_chance or (lacks_a_cell and (row["labelled"] or (summed > 2 and digits > 1)))
+        )
 
     def _summary_from(self, rows: list[Suspect], above: list[Decimal]) -> list[Suspect]:
         """The rows from here on that say the same money again by territory or store, with their heading."""

@@ -3,6 +3,7 @@
 import re
 
 from musiclink.core.resources import shipped_rules
+from musiclink.formats.amounts import currency_in_header
 from musiclink.formats.columns import (
     CARRIED,
     DSR_COLUMNS,
@@ -56,14 +57,16 @@ def usage_mapping(table: Table, options: ReadOptions) -> tuple[Mapping, list[str
         if SUSPENSE_ID in header or CARRIED + "amount" in header:
             mapping["sign"] = []
         return mapping, [describe(table, mapping)]
-    for field in mapping:
-        if (
-            not mapping[field]
-            and field not in chosen
-            and len(named := _loosely_named(table, field, free(mapping))) == 1
-        ):
+
+    def is_wanted(field: str) -> bool:
+        if field == "currency" and (not mapping["amount"] or currency_in_header(mapping["amount"][0])):
+            return False
+        return not mapping[field] and field not in chosen
+
+    for field in filter(is_wanted, mapping):
+        if len(named := _loosely_named(table, field, free(mapping))) == 1:
             mapping[field] = named
-    if not mapping["sign"] and "sign" not in chosen and (mapping["amount"] or mapping["plays"]):
+    if is_wanted("sign") and (mapping["amount"] or mapping["plays"]):
         signs = [name for name in free(mapping) if is_sign(table, name)]
         mapping["sign"] = sorted(signs, key=lambda name: not table.rows.select(is_debit([name]).any()).item())[:1]
 
@@ -75,7 +78,7 @@ def usage_mapping(table: Table, options: ReadOptions) -> tuple[Mapping, list[str
             may_be_due = may_be_revenue or re.search(_RULES["more_money"], key)
             return bool(may_be_due) and not re.search(_RULES["other_money"], key)
         if field in ("currency", "territory"):
-            return not mapping[field] and bool(mapping["amount"]) and not re.search(_RULES["loose"]["currency"][1], key)
+            return is_wanted(field) and bool(mapping["amount"]) and not re.search(_RULES["loose"]["currency"][1], key)
         return not mapping[field] and field != "sender_work_id" and not is_named(column, "not_date_of_use")
 
     notes = [describe(table, mapping), *misfits.values()]
@@ -92,6 +95,6 @@ def _loosely_named(table: Table, field: str, free: list[str]) -> list[str]:
         return []
     has, lacks = _RULES["loose"][field]
     named = [name for name in free if re.search(has, key := column_key(name)) and not re.search(lacks, key)]
-    if field in ("isrc", "iswc", "currency", "amount"):
+    if field in ("isrc", "iswc", "currency"):
         return [name for name in named if field_like(table, name) == field]
     return [name for name in named if (values := sample_of(table, name)) and not misfit(field, values)]

@@ -101,6 +101,86 @@ def test_shares_by_right_and_territory(saved):
     assert shares["holder"].n_unique() == 2
 
 
+def collected(content, saved):
+    shares = read_shares(saved(content)).shares.filter(basis="collection")
+    return shares.select("territory", "right", "share", "controlled").rows()
+
+
+PUBLISHED = [work("DAWN", "A1"), record("SPU", {20: "01P1", 31: "OUR MUSIC", 77: "E", 116: "05000", 124: "10000"})]
+
+
+def test_a_second_record_for_a_territory_adds_its_rights(saved):
+    territories = [record("SPT", {20: "P1", 35: f"{shares}I2136"}) for shares in ("050000000000000", "000001000000000")]
+    found = collected(cwr(*PUBLISHED, *territories), saved)
+    assert [row[1:3] for row in found if row[1] == "performing"] == [("performing", 50)]
+    assert [row[2] for row in found if row[1] == "mechanical"][-1] == 100
+
+
+def test_an_opt_under_our_publisher_is_not_controlled(saved):
+    territories = [
+        record(kind, {20: "P1", 35: f"050001000000000I{code}"}) for kind, code in (("SPT", "0250"), ("OPT", "0124"))
+    ]
+    found = collected(cwr(*PUBLISHED, *territories, version="02.20"), saved)
+    assert {(row[0], row[3]) for row in found} == {("250", True), ("124", False)}
+
+
+@pytest.mark.parametrize("validity", ["Y", "U", "N"])
+def test_only_valid_references_are_evidence(saved, validity):
+    details = [
+        record("REC", {250: "USRC17607839", 507: validity}),
+        record("XRF", {20: "ISWT0345246801", 37: f"W{validity}"}),
+        record("XRF", {20: "ISRZZHS12500001", 37: f"R{validity}"}),
+        record("XRF", {20: "035998877", 37: f"W{validity}"}),
+        record("NPR", {20: "林小雨"}),
+    ]
+    catalogue = read_catalogue(saved(cwr(work("DAWN", "A1"), *details, version="02.20")))
+    found = (*catalogue.works.select("iswc", "isrcs").row(0), catalogue.other_ids.rows())
+    valid = ("T0345246801", "USRC17607839|ZZHS12500001", [("A1", "035", "998877")])
+    assert found == (valid if validity == "Y" else (None, None, []))
+    assert catalogue.works["performers"][0] == "林小雨"
+
+
+@pytest.mark.parametrize("status", ["SR", "CR"])
+def test_a_registration_accepted_for_payment_gives_its_numbers(saved, status):
+    saved(cwr(work("DAWN", "A1")), "cwr/sent.V21")
+    answer = [record("ACK", {110: "A1", 130: "X9", 158: status}), work("DAWN", "A1", iswc="T0345246801")]
+    catalogue = read_catalogue(saved(cwr(*answer, group="ACK", sender="ICE"), "cwr/ack.V21").parent)
+    assert (catalogue.works["iswc"][0], catalogue.other_ids.rows()) == ("T0345246801", [("A1", "ICE", "X9")])
+
+
+def test_medleys_and_adaptations_name_their_works(saved):
+    content = cwr(
+        work("DAWN", "A1", iswc="T0345246801"),
+        record("NWR", {20: "MORNING MEDLEY", 82: "A2", 140: "MEDORI", 198: "003"}),
+        record("COM", {20: "DAWN", 91: "A1", 105: "000130", 111: "LEE", 156: "ANN"}),
+        record("COM", {20: "NOON", 111: "RAY"}),
+        record("NWR", {20: "AUBE", 82: "A3", 143: "MOD"}),
+        record("VER", {20: "DAWN", 80: "T0345246801", 93: "LEE", 252: "EK"}),
+    )
+    catalogue = read_catalogue(saved(content))
+    assert catalogue.related.rows() == [
+        ("A2", "medley", "DAWN", "ANN LEE", None, "A1", 90),
+        ("A2", "medley", "NOON", "RAY", None, None, None),
+        ("A3", "version", "DAWN", "LEE|EK", "T0345246801", "A1", None),
+    ]
+    assert "line 4: the work counts 3 components, but lists 2" in catalogue.notes[-1]
+
+
+@pytest.mark.parametrize(
+    ("faulty", "cause", "works"),
+    [
+        ([work("", "A1"), writer("LEE")], "line 3: the work has no title", ["A2"]),
+        ([work("DA\nWN", "A1"), writer("LEE")], "line 4: is not a CWR record", ["A2"]),
+        ([work("DAWN", "A1"), writer("LEE", share="5O000")], 'line 4: the performing share "5O000"', ["A1", "A2"]),
+    ],
+)
+def test_a_faulty_work_is_reported_and_the_others_are_read(saved, faulty, cause, works):
+    path = saved(cwr(*faulty, work("DUSK", "A2"), writer("RAY")))
+    table = read_shares(path)
+    assert (read_catalogue(path).works["work_id"].to_list(), set(table.shares["work_id"])) == (works, {"A2"})
+    assert cause in " ".join(table.notes)
+
+
 GOOD = cwr(work("DAWN", "A1"), writer("LEE"))
 
 

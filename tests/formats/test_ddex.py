@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from musiclink.core.errors import InputError
 from musiclink.formats import read_catalogue, read_shares, read_usage
+from musiclink.formats.problems import check_file
 
 
 def tabbed(*lines):
@@ -95,6 +96,110 @@ def test_user_generated_sales_have_their_own_revenue(saved):
     log = read_usage(saved(dsr(summary(99), "AS01;1;R1;D1;;One", "SU03.02;1;T1;;D1;7;1.234;20240105", *allocations)))
     assert (log.amounts().sum(), log.currencies()[0], log.dates()[0]) == (Decimal("1.234"), "EUR", date(2024, 1, 5))
     assert log.lines["allocated_amount"].to_list() == ["0.25", "0.125"]
+
+
+SONG = "AS02.02;1;R1;D1;;Dawn;;Band"
+STREAMS = "SU02;1;S1;T1;;R1;true;40"
+CONTEXT = ";;SubscriptionModel;OnDemandStream;DE"
+
+
+def subscription(revenue, subscribers="Individual", start=""):
+    return f"SY04.01;S1;{CONTEXT};Premium;{subscribers};9;{start};;;40;EUR;;;9.99;{revenue}"
+
+
+def allocation(summary_id, right, amount):
+    return f"SY05.02;{summary_id};{CONTEXT};Premium;Soc;;{right};40;40;;800;{amount};;EUR"
+
+
+def ads(summary_id, right, more=""):
+    return f"SY02.02;{summary_id};{CONTEXT};Ads;40;;EUR;50;Soc;;;;;{right};Music;{more}"
+
+
+# Each line's currency, revenue, right and royalty.
+SUMMARIES = {
+    "SY03": ([f"SY03;S1;{CONTEXT};Premium;40;9;EUR;800", SONG, STREAMS], [("EUR", 800, None, None)]),
+    "equal sub-periods": (
+        [subscription(400, start="2024-01-01"), subscription(400, start="2024-01-16"), SONG, STREAMS],
+        [("EUR", 800, None, None)],
+    ),
+    "subscriber types": (
+        [subscription(500), subscription(300, "Family"), allocation("S1", "MechanicalRight", 90), SONG, STREAMS],
+        [("EUR", 800, "MechanicalRight", 90)],
+    ),
+    "an SY05 with its own id": (
+        [subscription(800), allocation("S2", "MechanicalRight", 90), SONG, STREAMS.replace("S1", "S2")],
+        [("EUR", 800, "MechanicalRight", 90)],
+    ),
+    "an SY05 for each right": (
+        [
+            subscription(800),
+            allocation("S2", "MechanicalRight", 30),
+            allocation("S3", "PerformingRight", 60),
+            SONG,
+            STREAMS,
+        ],
+        [("EUR", 400, "MechanicalRight", 30), ("EUR", 400, "PerformingRight", 60)],
+    ),
+    "the older SY05": (
+        [subscription(800), f"SY05;S1;{CONTEXT};Premium;Soc;;PerformingRight;40;40;;90;800", SONG, STREAMS],
+        [("EUR", 800, "PerformingRight", 90)],
+    ),
+    "SY07": (
+        [f"SY07;S1;{CONTEXT};MechanicalRight;Premium;40;;EUR;50;Soc;;;6;50", SONG, "SU03.01;1;T1;S1;D1;40;50"],
+        [("EUR", 50, "MechanicalRight", 6)],
+    ),
+    "SY08": (
+        ["SY08;S1;;;Radio;FM;AdvertisementSupportedModel;Broadcast;DE;40;;7;EUR;800", SONG, "SU05;1;S1;T1;R1;true;40"],
+        [("EUR", 800, None, None)],
+    ),
+    "SY09": (
+        [
+            subscription(50),
+            "SY09;S2;SubscriptionModel;OnDemandStream;DE;Premium;Individual;Soc;;PerformingRight;40;40;50;;;EUR",
+            *(SONG, "SU03.02;1;T1;;D1;40;50", "LI01.02;1;S2;Soc;;;100;PerformingRight;50;6"),
+        ],
+        [("EUR", 50, "PerformingRight", 6)],
+    ),
+    "sales in another currency": (
+        [ads("S1", "PerformingRight", "JPY;150"), SONG, "SU03.02;1;T1;S1;D1;40;7500"],
+        [("JPY", 7500, "PerformingRight", None)],
+    ),
+    "two resources in a video": (
+        [ads("S1", "PerformingRight"), SONG, "AS02.02;1;R2;D2;;Dusk;;Band", "SU03.02;1;T1;S1;VIDEO;40;50"],
+        [("EUR", 25, "PerformingRight", None)] * 2,
+    ),
+    "two rights in a sale": (
+        [
+            *(ads("S1", "PerformingRight"), ads("S2", "MechanicalRight"), SONG, "SU03.02;1;T1;;D1;40;50"),
+            *("LI01.02;1;S1;Soc;;;100;PerformingRight;50;2", "LI01.02;1;S2;Soc;;;100;MechanicalRight;50;3"),
+        ],
+        [("EUR", 25, "PerformingRight", 2), ("EUR", 25, "MechanicalRight", 3)],
+    ),
+}
+
+
+@pytest.mark.parametrize("kind", SUMMARIES)
+def test_every_summary_gives_its_sales_their_money(saved, kind):
+    records, expected = SUMMARIES[kind]
+    log = read_usage(path := saved(dsr(*records)))
+    found = zip(log.currencies(), log.amounts(), log.fields["right"], log.royalties()["amount"], strict=True)
+    assert list(found) == expected
+    assert (set(log.fields["territory"]), log.plays().sum()) == ({"DE"}, 40)
+    assert check_file(path).problems.is_empty()
+
+
+def test_a_rate_gives_the_royalty_only_where_nothing_is_allocated(saved):
+    logs = [saved(dsr(*SUMMARIES[kind][0]), f"{kind}.tsv") for kind in ("SY03", "SY07")]
+    log = read_usage([*logs, saved("title,amount\nDawn,7.00\n")])
+    assert log.royalties(Decimal("12.5"))["amount"].to_list() == [100, 6, 7]
+
+
+def test_sales_are_compared_with_their_summary(saved):
+    path = saved(dsr(ads("S1", "PerformingRight", "JPY;150"), SONG, "SU03.02;1;T1;S1;D1;39;50"))
+    assert check_file(path).problems["problem"].to_list() == [
+        "summary S1 counts 40 usages, but its sales list 39",
+        "summary S1 states a revenue of 50 EUR, but its sales list 50 JPY",
+    ]
 
 
 def test_a_split_report_needs_all_its_files(saved):

@@ -42,6 +42,14 @@ def test_any_text_reads_back_from_csv(tmp_path_factory, cells):
     assert read_table(path).equals(frame)
 
 
+@pytest.mark.parametrize("space", ["\t", "\r", "\n", " "])
+def test_a_formula_behind_white_space_is_guarded_too(tmp_path, space):
+    frame = pl.DataFrame({"title": [f"{space}=1+1"], "artist": "Band"})
+    write_table(frame, tmp_path / "links.csv")
+    assert pl.read_csv(tmp_path / "links.csv")["title"][0] == f"'{space}=1+1"
+    assert read_table(tmp_path / "links.csv").equals(frame)
+
+
 def test_in_excel_amounts_are_numbers_and_nothing_is_a_formula(tmp_path):
     write_table(pl.DataFrame({"title": ["=1+1", "1999"], "amount": ["-2.5", "1"]}), tmp_path / "links.xlsx")
     sheet = zipfile.ZipFile(tmp_path / "links.xlsx").read("xl/worksheets/sheet1.xml").decode()

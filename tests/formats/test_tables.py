@@ -185,6 +185,27 @@ def test_the_encoding_can_be_named(saved):
         read_usage(path, ReadOptions(encoding="utf-8"))
 
 
+@pytest.mark.parametrize(
+    ("encoding", "line"),
+    [
+        ("cp1252", "Déjà Vu;Beyoncé"),
+        ("cp1252", "DÉJÀ VU;IBÁÑEZ"),
+        ("cp1252", "Sólarlag;Guðrún Þórsdóttir"),
+        ("cp1250", "Cichą łąką;Michał Wiśniewski"),
+        ("cp1250", "Přístav světel;Jiří Dvořák"),
+        ("cp1251", "Белый берег;Ночной поезд"),
+        ("cp1253", "Το λιμάνι της νύχτας;Μαρία"),
+        ("cp1254", "Yağmurlu Akşam;Barış Yıldırım"),
+        ("cp932", "朝の港;ひかりの歌"),
+        ("cp949", "아침 바다;김하늘"),
+    ],
+)
+def test_a_code_page_is_recognised_and_named(saved, encoding, line):
+    log = read_usage(saved(f"title;artist\n{line}\nDawn;Band\n".encode(encoding)))
+    assert ";".join(log.lines.row(0)) == line
+    assert "--encoding" in log.notes[0]
+
+
 def test_an_accent_far_down_a_file_is_decoded(saved):
     path = saved(("title,artist\n" + "Help,The Beatles\n" * 20_000 + "Déjà Vu,Beyoncé\n").encode("cp1252"))
     assert read_usage(path).lines.row(-1) == ("Déjà Vu", "Beyoncé")

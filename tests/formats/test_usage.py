@@ -85,7 +85,7 @@ MONEY = {
         {},
         [("2.5", "EUR")],
     ),
-    "header": (["Title,Earnings (USD),Currency\na,2.50,JPY\n"], {}, [("2.5", "USD")]),
+    "header": (["Title,Earnings (USD),Price,Currency\na,2.50,380.00,JPY\n"], {}, [("2.5", "USD")]),
     "cells": (["Title,Amount\na,€2.50\nb,-£1.00\nc,$3\n"], {}, [("2.5", "EUR"), ("-1", "GBP"), ("3", None)]),
     "sum": (["Work Title,Dollars,Premium Dollars\na,1.2,0.034\nb,1.5,\n"], {}, [("1.234", None), ("1.5", None)]),
     "chosen": (
