@@ -134,6 +134,8 @@ class _Judge:
         is_closed = False
         for number, row in enumerate(suspects):
             if row["at"] in self._kinds:
+                # Part of a summary, which has no lines in it.
+                row["lines_above"] = suspects[number - 1]["lines_above"]
                 continue
             row["lines_above"] = row["at"] - len(self._kinds)
             above = [total - gone for total, gone in zip(row["before"], self._left_out, strict=True)]

@@ -48,7 +48,7 @@ def read_workbook(file: File, known: Vocabulary, sheet: str | None) -> Table:
                 raise InputError(f'{file.name}: has no sheet "{sheet}", only {quoted(book.sheet_names)}.')
             names = [sheet] if sheet else book.sheet_names
             tables = {name: _read_sheet(file, book, numbers, name, known) for name in names}
-    except (fastexcel.FastExcelError, zipfile.BadZipFile, zlib.error, SyntaxError, KeyError, ValueError) as error:
+    except (fastexcel.FastExcelError, zipfile.BadZipFile, zlib.error, SyntaxError, LookupError, ValueError) as error:
         raise InputError(f"{file.name}: the workbook is damaged ({str(error).splitlines()[0]}).") from error
     found = {name: table for name, table in tables.items() if table is not None}
     if not found:

@@ -148,16 +148,18 @@ def test_a_registration_accepted_for_payment_gives_its_numbers(saved, status):
     assert (catalogue.works["iswc"][0], catalogue.other_ids.rows()) == ("T0345246801", [("A1", "ICE", "X9")])
 
 
+RELATED = [
+    work("DAWN", "A1", iswc="T0345246801"),
+    record("NWR", {20: "MORNING MEDLEY", 82: "A2", 140: "MEDORI", 198: "003"}),
+    record("COM", {20: "DAWN", 91: "A1", 105: "000130", 111: "LEE", 156: "ANN"}),
+    record("COM", {20: "NOON", 111: "RAY"}),
+    record("NWR", {20: "AUBE", 82: "A3", 143: "MOD"}),
+    record("VER", {20: "DAWN", 80: "T0345246801", 93: "LEE", 252: "EK"}),
+]
+
+
 def test_medleys_and_adaptations_name_their_works(saved):
-    content = cwr(
-        work("DAWN", "A1", iswc="T0345246801"),
-        record("NWR", {20: "MORNING MEDLEY", 82: "A2", 140: "MEDORI", 198: "003"}),
-        record("COM", {20: "DAWN", 91: "A1", 105: "000130", 111: "LEE", 156: "ANN"}),
-        record("COM", {20: "NOON", 111: "RAY"}),
-        record("NWR", {20: "AUBE", 82: "A3", 143: "MOD"}),
-        record("VER", {20: "DAWN", 80: "T0345246801", 93: "LEE", 252: "EK"}),
-    )
-    catalogue = read_catalogue(saved(content))
+    catalogue = read_catalogue(saved(cwr(*RELATED)))
     assert catalogue.related.rows() == [
         ("A2", "medley", "DAWN", "ANN LEE", None, "A1", 90),
         ("A2", "medley", "NOON", "RAY", None, None, None),

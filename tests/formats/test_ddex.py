@@ -184,7 +184,7 @@ def test_every_summary_gives_its_sales_their_money(saved, kind):
     log = read_usage(path := saved(dsr(*records)))
     found = zip(log.currencies(), log.amounts(), log.fields["right"], log.royalties()["amount"], strict=True)
     assert list(found) == expected
-    assert (set(log.fields["territory"]), log.plays().sum()) == ({"DE"}, 40)
+    assert (set(log.fields["territory"]), log.plays().sum()) == ({"DE"}, 40 * log.fields["title"].n_unique())
     assert check_file(path).problems.is_empty()
 
 

@@ -29,7 +29,6 @@ LOGS = {
     "songs called Total": csv(*(row for at in range(40) for row in (ROWS[at], "Total,,7.00")), ROWS[0]),
     "a total on top": csv(f"Total,,{SUM}", *ROWS),
     "a summary": csv(*ROWS, "", "By store,,", "Web,,1000.00", "TV,,800.00"),
-    "a second table": csv(*ROWS, "", "Store,Amount", *["Web,60.00"] * 30),
     "one refund far down": csv(*["Song,Stream,1.50"] * 250, "Song,Refund,0.50", header="title,type,amount"),
     "a row of units": csv(",,EUR", *ROWS),
     "line breaks and quotes in cells": csv(*(f'"Song\n{at} ""Mix""",Act,1.50' for at in range(60))),
@@ -97,6 +96,11 @@ def test_pieces_change_nothing(saved, monkeypatch, kind, among_others):
     others = [saved("Track,Royalty\nOther,2.5\n", "other.csv")] * among_others
     long, whole = assert_same([saved(LOGS[kind]), *others], monkeypatch)
     assert long.notes == whole.notes
+
+
+def test_a_second_table_may_go_on_over_pieces(saved, monkeypatch):
+    long, _ = assert_same([saved(csv(*ROWS, "", "Store,Amount", *["Web,30.00"] * 60))], monkeypatch)
+    assert long.line_count == 60
 
 
 @settings(max_examples=15)

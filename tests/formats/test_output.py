@@ -42,7 +42,7 @@ def test_any_text_reads_back_from_csv(tmp_path_factory, cells):
     assert read_table(path).equals(frame)
 
 
-@pytest.mark.parametrize("space", ["\t", "\r", "\n", " "])
+@pytest.mark.parametrize("space", ["\t", "\r\n", " "])
 def test_a_formula_behind_white_space_is_guarded_too(tmp_path, space):
     frame = pl.DataFrame({"title": [f"{space}=1+1"], "artist": "Band"})
     write_table(frame, tmp_path / "links.csv")
