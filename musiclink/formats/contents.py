@@ -8,7 +8,7 @@ import iso3166
 from musiclink.formats.amounts import CURRENCY_CODE
 from musiclink.formats.table import Problem, Table, quoted
 
-SAMPLE_ROWS = 200
+SAMPLE_ROWS = 100
 
 _FLAGS = {"true", "false", "yes", "no", "y", "n", "0", "1"}
 _NAME = r"[^\W\da-z][^\W\d]*[.'’-]?(?:[^\W\d]|[.'’-])*"

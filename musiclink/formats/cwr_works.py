@@ -5,7 +5,16 @@ import polars as pl
 from musiclink.core import identifiers
 from musiclink.core.errors import InputError
 from musiclink.core.schemas import WORK_COLUMNS
-from musiclink.formats.cwr import TRANSACTION_TYPES, WRITERS, field, of_type, person, read_records, without_faulty
+from musiclink.formats.cwr import (
+    PUBLISHERS,
+    TRANSACTION_TYPES,
+    WRITERS,
+    field,
+    of_type,
+    person,
+    read_records,
+    without_faulty,
+)
 from musiclink.formats.cwr_shares import read_claims
 from musiclink.formats.options import ReadOptions
 from musiclink.formats.sources import File
@@ -52,18 +61,21 @@ def read_raw_catalogue(name: str, files: list[File], options: ReadOptions) -> Ra
     works, faults = without_faulty(works, details.with_columns(is_untitled=untitled), _FAULTS, "the work is left out")
     if faults:
         details = details.join(works, on="transaction", how="semi", maintain_order="left")
-    entries = _with_details(_with_notified_iswcs(works, headers, details), details)
+    # Most lines are about territories, which only the shares need.
+    credits = details.filter(~pl.col("type").is_in(["SPT", "OPT", "SWT", "OWT", "PWR", *PUBLISHERS, "NWR", "REV"]))
+    references = _references(credits)
+    entries = _with_details(_with_notified_iswcs(works, headers, references), credits, references)
     if entries["work_id"].has_nulls():
         entries = with_work_ids(entries.with_columns(unit="transaction"))
     ids = entries.select("transaction", "work_id")
-    related, miscounts = _related_works(entries, details)
+    related, miscounts = _related_works(entries, credits)
     return RawCatalogue(
         name,
         "CWR",
         entries.select(*WORK_COLUMNS, *PLACE),
         lambda: read_claims(details, ids),
         notes + faults + miscounts,
-        _other_ids(headers, details, ids),
+        _other_ids(headers, references, ids),
         related,
     )
 
@@ -88,7 +100,7 @@ def _transaction_headers(records: pl.DataFrame) -> pl.DataFrame:
 def _latest(registered: pl.DataFrame) -> pl.DataFrame:
     earlier = {f"earlier_{name}": pl.col(name).shift().over("work_id") for name in ("sender", "title", "file")}
     refuse_any(
-        registered.filter(pl.col("work_id").is_not_null()).with_columns(**earlier),
+        registered.filter(pl.col("work_id").is_not_null(), pl.col("work_id").is_duplicated()).with_columns(**earlier),
         (pl.col("sender") != pl.col("earlier_sender")) & (pl.col("title") != pl.col("earlier_title")),
         '{sender} numbers "{title}" {work_id}, but in {earlier_file} {earlier_sender} gives that number to'
         ' "{earlier_title}". Keep each submitter\'s files in a folder of their own.',
@@ -102,23 +114,21 @@ def _references(details: pl.DataFrame) -> pl.DataFrame:
     return valid.select("transaction", issuer=field(20, 3), other_id=field(23, 14), names=field(37, 1))
 
 
-def _with_notified_iswcs(works: pl.DataFrame, headers: pl.DataFrame, details: pl.DataFrame) -> pl.DataFrame:
+def _with_notified_iswcs(works: pl.DataFrame, headers: pl.DataFrame, references: pl.DataFrame) -> pl.DataFrame:
     """A work is usually registered without an ISWC, and gets it in the society's reply."""
     is_notice = (pl.col("type") == "ISW") | (
         pl.col("is_echo") & (pl.col("type") != "EXC") & pl.col("status").is_in(_ACCEPTED)
     )
     notices = headers.filter(is_notice).select("work_id", notified=identifiers.iswc(pl.col("iswc"))).drop_nulls()
     works = works.join(notices.unique("work_id", keep="last"), on="work_id", how="left", maintain_order="left")
-    referred = (
-        _references(details).filter(issuer="ISW").select("transaction", referred=identifiers.iswc(pl.col("other_id")))
-    )
+    referred = references.filter(issuer="ISW").select("transaction", referred=identifiers.iswc(pl.col("other_id")))
     works = works.join(
         referred.drop_nulls().unique("transaction", keep="first"), on="transaction", how="left", maintain_order="left"
     )
     return works.with_columns(iswc=pl.coalesce("iswc", "notified", "referred"))
 
 
-def _with_details(works: pl.DataFrame, details: pl.DataFrame) -> pl.DataFrame:
+def _with_details(works: pl.DataFrame, details: pl.DataFrame, references: pl.DataFrame) -> pl.DataFrame:
     def values(*sources: tuple[tuple[str, ...], pl.Expr]) -> pl.DataFrame:
         return pl.concat(of_type(details, *types).select("transaction", value=value) for types, value in sources)
 
@@ -138,18 +148,18 @@ def _with_details(works: pl.DataFrame, details: pl.DataFrame) -> pl.DataFrame:
         isrcs=pl.concat(
             [
                 values((("REC",), pl.when(is_valid).then(field(250, 12)))),
-                _references(details).filter(issuer="ISR").select("transaction", value="other_id"),
+                references.filter(issuer="ISR").select("transaction", value="other_id"),
             ]
         ),
     )
 
 
-def _other_ids(headers: pl.DataFrame, details: pl.DataFrame, ids: pl.DataFrame) -> pl.DataFrame:
+def _other_ids(headers: pl.DataFrame, references: pl.DataFrame, ids: pl.DataFrame) -> pl.DataFrame:
     accepted = of_type(headers, "ACK").filter(pl.col("status").is_in(_ACCEPTED))
     acknowledged = accepted.join(ids, on="work_id", how="semi", maintain_order="left").with_columns(
         issuer="sender", other_id=field(130, 20)
     )
-    references = _references(details).filter(~pl.col("issuer").is_in(["ISW", "ISR"]), names="W")
+    references = references.filter(~pl.col("issuer").is_in(["ISW", "ISR"]), names="W")
     referred = references.join(ids, on="transaction", maintain_order="left")
     both = pl.concat(frame.select(*OTHER_ID_SCHEMA) for frame in (acknowledged, referred))
     return both.drop_nulls("other_id").unique(maintain_order=True)
@@ -158,6 +168,11 @@ def _other_ids(headers: pl.DataFrame, details: pl.DataFrame, ids: pl.DataFrame) 
 def _related_works(works: pl.DataFrame, details: pl.DataFrame) -> tuple[pl.DataFrame, list[str]]:
     """What a composite is made of (COM), and what a version (VER) or an excerpt (EWT) is taken from."""
     is_part, kind, composite = pl.col("type") == "COM", pl.col("type"), pl.col("composite")
+    records = of_type(details, "COM", "VER", "EWT")
+    works = works.with_columns(composite=field(140, 3), version=field(143, 3))
+    is_composite, is_version = composite.is_in(["MED", "POT", "COS", "UCO"]), pl.col("version") == "MOD"
+    if records.is_empty() and works.filter(is_composite | is_version).is_empty():
+        return pl.DataFrame(schema=RELATED_SCHEMA), []
 
     def either(of_part: pl.Expr, of_original: pl.Expr) -> pl.Expr:
         return pl.when(is_part).then(of_part).otherwise(of_original)
@@ -167,7 +182,7 @@ def _related_works(works: pl.DataFrame, details: pl.DataFrame) -> tuple[pl.DataF
         either(person(field(197, 45), field(242, 30)), person(field(252, 45), field(297, 30))),
     )
     hours, minutes, seconds = (field(start, 2).cast(pl.Int32, strict=False) for start in (105, 107, 109))
-    listed = of_type(details, "COM", "VER", "EWT").select(
+    listed = records.select(
         "transaction",
         "type",
         title=field(20, 60),
@@ -177,16 +192,12 @@ def _related_works(works: pl.DataFrame, details: pl.DataFrame) -> tuple[pl.DataF
         seconds=pl.when(is_part).then((hours * 3600 + minutes * 60 + seconds).replace(0, None)),
     )
     # The work's own record says what it is, even where no record says of what.
-    flags = works.select(
-        *PLACE, "transaction", "work_id", composite=field(140, 3), version=field(143, 3), stated=field(198, 3)
-    )
+    flags = works.select(*PLACE, "transaction", "work_id", "composite", "version", stated=field(198, 3))
     bare = pl.concat(
         flags.filter(is_so).select("transaction", type=pl.lit(type))
-        for type, is_so in (("COM", composite.is_in(["MED", "POT", "COS", "UCO"])), ("VER", pl.col("version") == "MOD"))
+        for type, is_so in (("COM", is_composite), ("VER", is_version))
     )
     related = pl.concat([listed, bare.join(listed, on=["transaction", "type"], how="anti")], how="diagonal")
-    if related.is_empty():
-        return pl.DataFrame(schema=RELATED_SCHEMA), []
     by_iswc = works.select(iswc=identifiers.iswc(pl.col("iswc")), by_iswc="work_id").unique("iswc", keep="none")
     related = (
         related.join(flags, on="transaction")

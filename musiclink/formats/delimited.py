@@ -81,7 +81,11 @@ def _find_layout(file: File, known: Vocabulary) -> _Layout:
     separators = [separator for separator in SEPARATORS if separator == "," or separator in "".join(lines)]
     if declared := re.match(r'"?sep=([,\t;|])', lines[0], re.IGNORECASE):
         lines[0], separators = "\n", [declared[1]]
-    layouts = [layout for separator in separators if (layout := _layout_with(separator, lines, known))]
+    layouts = []
+    for layout in filter(None, (_layout_with(separator, lines, known) for separator in separators)):
+        if known_names(layout.header, known) > max(2, len(layout.header) / 2):
+            return layout
+        layouts.append(layout)
     if not layouts:
         raise InputError(
             f"{file.name}, line 1: no header can be read. It may be over-long, or have a stray quotation mark."
@@ -140,7 +144,7 @@ def _read_irregular(file: File, layout: _Layout) -> tuple[pl.DataFrame, pl.Serie
     records, batches = _records(file, layout), []
     try:
         while batch := list(islice(records, _BATCH_ROWS)):
-            batches.append(pl.DataFrame(batch, schema=schema, orient="row"))
+            batches.append(pl.DataFrame(list(zip(*batch, strict=True)), schema=schema, orient="col"))
     except _StrayQuote:
         # Most programs that write tabs never quote, so that a title can open with a quotation mark.
         if layout.separator != "\t" or layout.quote is None or '"' in _header_text(file, layout):
@@ -167,7 +171,7 @@ def _header_text(file: File, layout: _Layout) -> str:
     return next(_lines_from_header(file, layout))
 
 
-def _records(file: File, layout: _Layout) -> Iterator[list[Any]]:
+def _records(file: File, layout: _Layout) -> Iterator[tuple[Any, ...]]:
     """Each record's line number and then its cells, cut or padded to the header's width, and its OVERFLOW."""
     width = len(layout.header)
     # Some exporters end every line but the header with a separator.
@@ -176,12 +180,15 @@ def _records(file: File, layout: _Layout) -> Iterator[list[Any]]:
     line = layout.header_line
     try:
         for row in reader:
-            is_too_wide = len(row) > width and (filled(row[width:]) or (len(row) > widest and filled(row)))
-            overflow = f"{len(row)} cells, but the header has {width}." if is_too_wide else None
             next_line = layout.header_line + reader.line_num
             if next_line > line + 1 and _swallows_rows(row, layout):
                 raise _StrayQuote(file, line)
-            yield [line, *row[:width], *[None] * (width - len(row)), overflow]
+            overflow = None
+            if len(row) != width:
+                if len(row) > width and (filled(row[width:]) or (len(row) > widest and filled(row))):
+                    overflow = f"{len(row)} cells, but the header has {width}."
+                row = row[:width] + [None] * (width - len(row))
+            yield (line, *row, overflow)
             line = next_line
     except csv.Error as error:
         if "field limit" in str(error) and layout.header_line + reader.line_num == line + 1:

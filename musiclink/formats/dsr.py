@@ -164,7 +164,7 @@ def _recordings(records: pl.DataFrame) -> pl.DataFrame:
         "block {block} has the resource {resource} twice.",
     )
     works = both.group_by("owner").agg(pl.col(lists).str.join("|"))
-    works = works.with_columns(distinct_values(pl.col(name)) for name in lists)
+    works = works.with_columns(distinct_values(works[name]) for name in lists)
     return resources.join(works, on="owner", how="left", maintain_order="left").drop("line", "order", "type", "version")
 
 

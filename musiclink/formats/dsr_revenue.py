@@ -94,24 +94,20 @@ def _rights_of(summary: Summary) -> list[str | None]:
 
 def _divided(lines: pl.DataFrame, figure: str, key: str) -> pl.Series:
     """The figure that neighbouring lines with one `key` repeat, in equal parts."""
-    values = lines[figure].clone()
-    repeated = lines.select(figure, key).with_row_index().filter(pl.col(key).is_duplicated()).drop_nulls()
-    if repeated.is_empty():
-        return values
-    wholes = repeated.group_by(key, maintain_order=True).agg(pl.first(figure), pl.len())
-    parts = [
-        part
-        for total, count in zip(_units(wholes[figure]), wholes["len"], strict=True)
-        for part in _apportion(total, [1] * count)
-    ]
-    return values.scatter(repeated["index"], _decimals(parts))
+    if lines[figure].null_count() == lines.height or lines[key].n_unique() == lines.height:
+        return lines[figure].clone()
+    runs, units = lines[key].rle().struct["len"], pl.col(figure).cast(AMOUNT).to_physical()
+    counts = pl.select(pl.int_ranges(runs).explode().alias("nth"), runs.alias("count").repeat_by(runs).explode())
+    before, after = (units.abs() * (pl.col("nth") + step) // pl.col("count") for step in (0, 1))
+    parts = counts.with_columns(lines[figure]).select((after - before) * units.sign())
+    return _decimals(parts.to_series()).alias(figure)
 
 
 def _spread(total: Decimal | None, lines: pl.DataFrame, into: pl.Series) -> pl.Series:
     """Puts a summary's figure on its lines, adding up exactly, unless they weigh nothing."""
     if total is None:
         return into
-    sales = lines.with_columns(count=pl.len().over("sale")).filter(pl.col("sale").is_first_distinct())
+    sales = lines.filter(pl.col("sale").is_first_distinct())
     bears_royalty = sales["royalty_bearing"].str.to_lowercase().ne_missing("false")
     figures = sales["own_revenue"] if (sales["own_revenue"] != 0).any() else sales["sale_plays"]
     weights = [units * bears for units, bears in zip(_units(figures.fill_null(0)), bears_royalty, strict=True)]
@@ -120,12 +116,9 @@ def _spread(total: Decimal | None, lines: pl.DataFrame, into: pl.Series) -> pl.S
         weights = [weight * price for weight, price in zip(weights, _units(sales["price"].fill_null(0)), strict=True)]
     if total != 0 and not 0 < sum(map(abs, weights)) <= abs(sum(weights)) * 10**6:
         return into
-    parts = [
-        part
-        for whole, count in zip(_apportion(_units(pl.Series([total]))[0], weights), sales["count"], strict=True)
-        for part in ([whole] if count == 1 else _apportion(whole, [1] * count))
-    ]
-    return into.scatter(lines["row"], _decimals(parts))
+    wholes = _decimals(pl.Series(_apportion(_units(pl.Series([total]))[0], weights), dtype=pl.Int128))
+    repeated = pl.DataFrame({"sale": lines["sale"], "whole": wholes[lines["sale"].rle_id()]})
+    return into.scatter(lines["row"], _divided(repeated, "whole", "sale"))
 
 
 def _with_currencies(lines: pl.DataFrame, summaries: dict[str, Summary]) -> pl.DataFrame:
@@ -210,8 +203,8 @@ def _units(numbers: pl.Series) -> list[int]:
     return numbers.cast(AMOUNT).to_physical().to_list()
 
 
-def _decimals(units: list[int]) -> pl.Series:
-    return pl.Series([f"{unit}e-{DECIMALS}" for unit in units], dtype=pl.String).cast(AMOUNT)
+def _decimals(units: pl.Series) -> pl.Series:
+    return units.cast(pl.Decimal(38, 0)) * pl.Series([Decimal(10) ** -DECIMALS], dtype=AMOUNT)
 
 
 def _apportion(total: int, weights: Sequence[int]) -> list[int]:

@@ -56,9 +56,12 @@ def typed_shares(claims: pl.DataFrame, options: ReadOptions) -> pl.DataFrame:
     starts_and_ends = pl.concat([claims["valid_from"], claims["valid_to"]]).alias("date")
     places = pl.concat([claims.select(PLACE)] * 2)
     starts, ends = (parse_dates(starts_and_ends, places, options.date_order, last_day=last) for last in (False, True))
+    # A catalogue has few distinct shares and rights, so each is read once.
+    firsts, rights = claims.select(*PLACE, "share")[claims["share"].arg_unique()], claims["right"].unique()
+    percentages = _percentages(firsts, options.share_scale)
     return claims.with_columns(
-        share=_percentages(claims, options.share_scale),
-        right=canonical_right(pl.col("right")),
+        share=claims["share"].replace_strict(firsts["share"], percentages).cast(AMOUNT),
+        right=claims["right"].replace(rights, pl.select(canonical_right(pl.lit(rights))).to_series()),
         valid_from=starts.head(claims.height),
         valid_to=ends.slice(claims.height),
         controlled=controlled,

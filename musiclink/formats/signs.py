@@ -72,10 +72,11 @@ def _refuse_unsigned_returns(fields: pl.DataFrame, table: Table, mapping: Mappin
     """One adjustment may pay for fewer plays. If no amount at all is negative, returns would be paid as sales."""
     if not mapping["plays"] or not mapping["amount"] or mapping["plays"][0].startswith(CARRIED):
         return
-    if (returns := is_negative(fields["plays"])).any() and not is_negative(fields["amount"]).any():
+    # A sign or a bracket sorts before the digits, and comparing is quicker than matching.
+    if (fields["plays"] < "0").any() and not is_negative(fields["amount"]).any():
         refuse_any(
             fields.hstack(table.places),
-            returns & fields["amount"].str.contains("[1-9]"),
+            is_negative(fields["plays"]) & fields["amount"].str.contains("[1-9]"),
             "has {plays} plays but the amount {amount}, and no amount is negative. If it is a return, give the amount"
             " a minus sign; if not, say --column plays=.",
         )

@@ -26,6 +26,8 @@ _RULED_LINE = r"^[-=_ ]{8,}$"
 _STATED_COUNT = r"(?i)^(?:total[ _]|number of )?(?:row|line|record)s?(?: count)?\W*[0-9]+$"
 # Summaries are looked for in this many of the last rows.
 _TAIL = 500
+# This many rows without an artist show whether such rows are totals.
+_PROBED = 32
 
 
 @dataclass(frozen=True)
@@ -68,17 +70,27 @@ def suspects_in(pieces: Sequence[Table], height: int, roles: Roles) -> pl.DataFr
     # Rows with fewer names than the lines have.
     is_odd = names <= int((first.head(200).select((names > 1).mean()).item() or 0) >= 0.5)
     ends = pl.concat(rows[name] for rows in (first.head(2_000), last.tail(100)) for name in roles.naming)
-    pattern = f"{_ANY_LABEL}|^[-=_]{{3}}"
+    pattern = f"{_ANY_LABEL}|^(?:[-=_]{{3}}|{_CLOSING})"
     wanted = [pl.any_horizontal(pl.col(roles.naming).str.contains(pattern))] * ends.str.contains(pattern).any()
     # A total for the whole stands first or last, where it outweighs its neighbours.
     edges = {0: first.head(30).reverse(), height - 1: last.tail(30)}
     large = [at for at, rows in edges.items() if roles.by_shape and _ends_large(rows, roles)]
+    has_figure = pl.any_horizontal(False, pl.col(roles.figures).str.contains("[0-9]").fill_null(False))
     has_bare_totals = None
     found, count = [], 0
     for piece, table in enumerate(pieces):
         rows, at = table.rows, pl.int_range(count, count + table.rows.height)
-        tests = [*wanted, *[names <= 1] * _may_have_sparse_rows(rows, roles), *(at == edge for edge in large)]
-        if tests and len(chosen := rows.select(pl.any_horizontal(tests)).to_series().arg_true()):
+        tests = [*wanted, *(at == edge for edge in large)]
+        if _may_have_sparse_rows(rows, roles):
+            if has_bare_totals is None and len(odd := rows.select((is_odd & has_figure).arg_true()).to_series()):
+                has_bare_totals = roles.by_shape and _are_sums(rows, odd.head(_PROBED).to_list(), roles)
+            tests.append(names <= 1)
+        if tests and len(chosen := rows.select(pl.any_horizontal(tests).arg_true()).to_series()):
+            # A log may lack a million artists, so the dearer signs are for those rows that show a first one.
+            is_at_an_end = (chosen + count == 0) | (chosen + count >= max(height - _TAIL, 0))
+            has_word = pl.concat_str(pl.all(), separator="\t", ignore_nulls=True).str.contains(pattern)
+            may_be = has_word | (~has_figure & bool(roles.figures)) | (is_odd & bool(has_bare_totals)) | is_at_an_end
+            chosen = chosen.filter(rows[chosen].select(may_be).to_series())
             lines, above = table.places["line"], (chosen.cast(pl.Int64) - 1).clip(0)
             signs = _signs(rows[chosen], rows.shift()[chosen], roles, is_odd).with_columns(
                 lines[chosen],
@@ -87,13 +99,12 @@ def suspects_in(pieces: Sequence[Table], height: int, roles: Roles) -> pl.DataFr
                 at=chosen.cast(pl.Int64) + count,
                 follows_gap=lines[chosen] - lines[above] > 1,
             )
-            if has_bare_totals is None and (bare := signs.filter("odd", "has_figure")).height:
-                has_bare_totals = roles.by_shape and _opens_with_sum(rows, bare["row"].head(4).to_list(), roles)
-            found.append(signs.filter(_is_worth_a_look(height, bool(has_bare_totals)), ~pl.col("settled")))
+            found.append(signs.filter(~pl.col("settled")))
         count += rows.height
     if not found:
         return pl.DataFrame()
     is_sparse_to_the_end = pl.col("at") + pl.col("sparse").cum_sum(reverse=True) == height
+    is_sparse_to_the_end &= pl.col("at") >= height - _TAIL
     may_open_summary = pl.col("odd") | ~pl.col("has_figure") | pl.col("certain") | pl.col("labelled")
     return (
         pl.concat(found)
@@ -106,11 +117,6 @@ def suspects_in(pieces: Sequence[Table], height: int, roles: Roles) -> pl.DataFr
             | pl.col("at").is_in(large)
         )
     )
-
-
-def _is_worth_a_look(height: int, has_bare_totals: bool) -> pl.Expr:
-    at_an_end = (pl.col("at") == 0) | (pl.col("at") >= height - _TAIL)
-    return pl.any_horizontal("certain", "labelled", "lone", at_an_end, pl.col("odd") & has_bare_totals)
 
 
 def _may_have_sparse_rows(rows: pl.DataFrame, roles: Roles) -> bool:
@@ -127,16 +133,14 @@ def _ends_large(rows: pl.DataFrame, roles: Roles) -> bool:
     return bool(value > 0 and value >= sum(above) - Decimal("0.01"))
 
 
-def _opens_with_sum(rows: pl.DataFrame, odd: list[int], roles: Roles) -> bool:
-    """Whether one of the first `odd` rows is the sum of the lines between it and the one before or after."""
-    bounds = [-1, *odd, *[rows.height] * (len(odd) < 4)]
-    return any(
-        is_near(cells[at], Decimal(cells[start + 1 : stop].sum()))
-        for cells in roles.values(rows.head(bounds[-1] + 1))
-        for start, stop in pairwise(bounds)
-        for at in (start, stop)
-        if at in odd and stop > start + 1
-    )
+def _are_sums(rows: pl.DataFrame, odd: list[int], roles: Roles) -> bool:
+    """Whether half of the `odd` rows are the sum of the lines just above them, or half that of those just below."""
+    bounds = [-1, *odd, *[rows.height] * (len(odd) < _PROBED)]
+    for cells in roles.values(rows.head(bounds[-1] + 1)):
+        sums = [Decimal(cells[start + 1 : stop].sum()) for start, stop in pairwise(bounds)]
+        if any(2 * sum(map(is_near, cells[odd], side)) >= len(odd) for side in (sums, sums[1:])):
+            return True
+    return False
 
 
 def _signs(rows: pl.DataFrame, above: pl.DataFrame, roles: Roles, is_odd: pl.Expr) -> pl.DataFrame:

@@ -98,7 +98,7 @@ def _mark_heads(sums: _Sums, height: int) -> None:
     rows = [row for row in sums.suspects if row["has_figure"] and (row["at"] == 0 or row["bare"] or row["certain"])]
     if not rows or rows[0]["at"] or (top := rows[0]["values"][0]) is None:
         return
-    values = [row["values"][0] or 0 for row in rows]
+    values = [row["values"][0] or Decimal(0) for row in rows]
     ends = [*(row["before"][0] for row in rows[1:]), sums.whole[0]]
     fits = [is_near(value, end - row["before"][0] - value) for row, value, end in zip(rows, values, ends, strict=True)]
     lines, is_whole = height - len(rows), is_near(top, sums.whole[0] - sum(values))

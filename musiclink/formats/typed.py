@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from decimal import Decimal
 from itertools import chain, islice
+from types import NoneType
 from typing import Any
 
 import polars as pl
@@ -135,15 +136,15 @@ def _flat(record: dict[str, Any], depth: int = 4) -> dict[str, Any]:
 def _from_values(name: str, format: str, header: list[str], columns: Sequence[list[Any]], lines: pl.Series) -> Table:
     check_width(name, header)
     named = dict(zip(column_names(header), columns, strict=True))
+    kinds = {column: set(map(type, values)) for column, values in named.items()}
     try:
         rows = pl.DataFrame(
-            [pl.Series(column, map(_value_text, values), pl.String) for column, values in named.items()]
+            pl.Series(column, values if kinds[column] <= {str, NoneType} else map(_value_text, values), pl.String)
+            for column, values in named.items()
         )
     except UnicodeError as error:
         raise InputError(f"{name}: holds half of a UTF-16 character pair, which is not text.") from error
-    numeric = (
-        column for column, values in named.items() if any(isinstance(value, float | Decimal) for value in values)
-    )
+    numeric = (column for column in named if any(issubclass(kind, float | Decimal) for kind in kinds[column]))
     return Table(name, format, rows, places_in(name, lines), numeric=frozenset(numeric))
 
 

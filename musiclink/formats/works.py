@@ -60,8 +60,8 @@ def merged_works(raw: RawCatalogue) -> tuple[pl.DataFrame, list[str]]:
         .agg(
             pl.col("order").first(), title, pl.col("iswc").drop_nulls().first(), pl.col(_LISTS).str.join(LIST_SEPARATOR)
         )
-        .with_columns(distinct_values(pl.col(name)) for name in _LISTS)
     )
+    merged = merged.with_columns(distinct_values(merged[name]) for name in _LISTS)
     works = pl.concat(frame.select("order", *WORK_COLUMNS) for frame in (entries.filter(~is_repeated), merged))
     notes = [f"{raw.name}: merged {repeated.height:,} rows into the {merged.height:,} works that they repeat."]
     if (retitled := repeated.filter("is_retitled")).height:
@@ -116,10 +116,12 @@ def with_work_ids(entries: pl.DataFrame) -> pl.DataFrame:
     return entries.with_columns(work_id=pl.coalesce("work_id", "derived")).drop("derived")
 
 
-def distinct_values(cell: pl.Expr) -> pl.Expr:
-    """A list cell without blanks and repeats."""
-    values = cell.str.split(LIST_SEPARATOR).list.eval(pl.element().str.strip_chars().replace("", None))
-    return values.list.drop_nulls().list.unique(maintain_order=True).list.join(LIST_SEPARATOR).replace("", None)
+def distinct_values(cells: pl.Series) -> pl.Series:
+    """List cells without blanks and repeats. Lists are slow to work on, so each distinct one is done once."""
+    lists = cells.filter(cells.str.contains(LIST_SEPARATOR, literal=True)).unique()
+    values = lists.str.split(LIST_SEPARATOR).list.eval(pl.element().str.strip_chars().replace("", None))
+    tidy = values.list.drop_nulls().list.unique(maintain_order=True).list.join(LIST_SEPARATOR)
+    return cells.replace(lists, tidy).replace("", None)
 
 
 def as_list_value(cell: pl.Expr) -> pl.Expr:

@@ -1,3 +1,4 @@
+# ruff: noqa: E501
 """Rows that are no usage are left out, and lines that only resemble them stay."""
 
 from decimal import Decimal
@@ -29,6 +30,7 @@ ADD_UP = {
     "a total of all tracks": LINES + "All tracks,Various,12.75,EUR\n",
     "a total in an unknown language": LINES + rows("Jumlah=12.75"),
     "a total named like a line, without its currency": LINES + "Jumlah,Semua,12.75,\n",
+    "an unknown total with its sign": LINES + rows("Jumlah=€12.75"),
     "a decorated total": LINES + "-----,-----,-----,---\n*** TOTAL ***,-,12.75,EUR\n",
     "a total on top": rows("Total=12.75") + LINES,
     "a bare total on top": rows("=12.75") + LINES,
