@@ -39,7 +39,7 @@ def load(client: Client, server: psutil.Process, requests: Iterator[list], clien
             memory.append((server.memory_info().rss - server.memory_info().shared) / 2**20)
         sizes, times = np.array([one for result in results for one in result]).T
     rate, cost = sizes.sum() / (time.perf_counter() - started), (sum(server.cpu_times()[:2]) - busy) / len(sizes)
-    figures = (clients, sizes[0], rate, *np.percentile(1000 * times, (50, 95)), 1000 * cost)
+    figures = (clients, rate, *np.percentile(1000 * times, (50, 95)), 1000 * cost)
     return f"| {' | '.join(f'{one:,.0f}' for one in figures)} | {', '.join(f'{one:.0f}' for one in memory)} |"
 
 
@@ -53,18 +53,23 @@ def main() -> None:
     given = parser.parse_args()
     lines = read_table(given.usage).to_dicts()
     singles = [[line] for line in lines]
+    new_lines = itertools.cycle(singles)
     batches = [lines[start : start + given.batch] for start in range(0, len(lines), given.batch)]
     store = ("--decisions", given.decisions) if given.decisions else ("--no-decisions",)
 
     with served("serve", given.catalogue, *store) as (client, server):
         checked = [batches[0], *singles[-CHECKED_SINGLY:]]
         answers = [client.post("/v1/link", {"lines": request})[0]["lines"] for request in checked]
-        print("| Clients | Lines a request | Lines a second | Median, ms | 95th percentile", end=" ")
-        print("| Processor ms a request | Memory by quarter, MB |\n|--:|--:|--:|--:|--:|--:|---|")
-        one_by_one = itertools.cycle(singles)
-        print(load(client, server, one_by_one, 1, given.seconds / 4))
-        print(load(client, server, one_by_one, CLIENTS, given.seconds))
-        print(load(client, server, itertools.cycle(batches), CLIENTS, given.seconds))
+        print("| Requests | Clients | Lines a second | Median, ms | 95th percentile", end=" ")
+        print("| Processor ms a request | Memory by quarter, MB |\n|---|--:|--:|--:|--:|--:|---|")
+        # The server keeps its latest answers to short requests, so only the first row may repeat a line.
+        for label, requests, clients, share in (
+            ("one line, asked before", itertools.cycle(checked[1:]), CLIENTS, 1 / 8),
+            ("one new line", new_lines, 1, 1 / 4),
+            ("one new line", new_lines, CLIENTS, 1),
+            (f"{given.batch:,} lines", itertools.cycle(batches), CLIENTS, 1),
+        ):
+            print(f"| {label}", load(client, server, requests, clients, share * given.seconds), flush=True)
 
     catalogue = musiclink.Catalogue.open(given.catalogue)
     if answers != [musiclink.link(request, catalogue, decisions=given.decisions) for request in checked]:

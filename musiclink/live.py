@@ -35,6 +35,7 @@ class LiveLinker:
     def __init__(self, catalogue: Any, *, progress: Progress = silent, **settings: Any) -> None:
         self.settings, self._source, self._lock = settings_of(**settings), catalogue, threading.Lock()
         self._next_cluster_check = 0.0
+        self.changes = 0  # rises whenever the same lines could get another answer
         self._open(self._index_version(), progress)
 
     def link(self, usage: Any) -> Any:
@@ -62,7 +63,8 @@ class LiveLinker:
         with self._lock:
             if (version := self._index_version()) not in (None, self._version):
                 self._open(version)
-            self._linker = with_new_decisions(self._linker, self.settings)
+            if (linker := with_new_decisions(self._linker, self.settings)) is not self._linker:
+                self._linker, self.changes = linker, self.changes + 1
             return self._linker
 
     def use_store(self, path: Path) -> None:
@@ -72,6 +74,7 @@ class LiveLinker:
     def _open(self, version: object, progress: Progress = silent) -> None:
         self._linker: Linker = open_linker(self._source, self.settings, progress)
         self._version: object = version
+        self.changes += 1
         self.work_search = WorkSearch(self._linker.catalogue, is_on_cluster=is_on_cluster(self._source))
 
     def _index_version(self) -> object:

@@ -2,6 +2,7 @@
 
 import json
 from decimal import Decimal
+from functools import lru_cache
 from http import HTTPStatus
 from typing import Annotated, Any
 
@@ -17,6 +18,8 @@ from musiclink.linking.run import match_with
 from musiclink.server.backend import LOOKING_UP, Backend, on
 
 MOST_LINES, MOST_FIELDS, MOST_CANDIDATES = 10_000, 200, 10
+# A portal asks for the same popular songs again and again, and one line costs as much as hundreds in a batch.
+KEPT_ANSWERS, LONGEST_KEPT_REQUEST = 4096, 1000
 TOTAL_ROW = "It is a row of totals, not a usage line."
 
 
@@ -76,13 +79,19 @@ def routes(backend: Backend) -> APIRouter:
     router = APIRouter(prefix="/v1", tags=["Look-ups"], dependencies=[LOOKING_UP])
     body = {"required": True, "content": {"application/json": {"schema": LinkRequest.model_json_schema()}}}
 
+    remembered = lru_cache(KEPT_ANSWERS)(lambda _changes, body: _linked(backend, body))
+
+    def answer(body: bytes) -> str:
+        if len(body) > LONGEST_KEPT_REQUEST:
+            return _linked(backend, body)
+        backend.linker()
+        return remembered(backend.live.changes, body)
+
     # The body is parsed here, since FastAPI would read an amount as a float.
     @router.post("/link", response_model=LinkedLines, openapi_extra={"requestBody": body})
     async def link(request: Request) -> Response:
         """Links one line or a batch, as `musiclink link` would a file of just these lines."""
-        return Response(
-            await on(backend.matching, _linked, backend, await request.body()), media_type="application/json"
-        )
+        return Response(await on(backend.matching, answer, await request.body()), media_type="application/json")
 
     @router.get("/works")
     async def search_works(
