@@ -33,7 +33,7 @@ def commands_on(usage: Path, catalogue: Path, truth: Path, shares: Path, folder:
         "`lookup`": ["lookup", "Home", index, "--writers", "Smith"],
         "`evaluate`": ["evaluate", links, truth],
         "`pairs --sample 1000`": ["pairs", usage, index, "--sample", "1000", "-o", folder / "pairs.csv"],
-        "`reconcile`": ["reconcile", links, index, "--shares", shares, "-o", folder / "money"],
+        "`reconcile`": ["reconcile", links, index, "--shares", shares, "--no-decisions", "-o", folder / "money"],
     }
     return {name: [MUSICLINK, *rest] for name, rest in arguments.items()} | {
         "`musiclink.link` on a frame": [sys.executable, "-c", FROM_PYTHON, usage, index]

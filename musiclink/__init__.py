@@ -7,6 +7,7 @@ from musiclink.core.errors import InputError
 
 if TYPE_CHECKING:
     from musiclink.api import link, link_to_file, reconcile
+    from musiclink.bookkeeping import Books
     from musiclink.catalogue import Catalogue
     from musiclink.catalogue.index.updates import update_index
     from musiclink.formats import ReadOptions
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
     from musiclink.live import LiveLinker
 
 __all__ = [
+    "Books",
     "Catalogue",
     "InputError",
     "LiveLinker",
@@ -27,6 +29,7 @@ __all__ = [
 
 # Imported on first use, so that `musiclink --help` does not wait for Polars and numba.
 _HOMES = {
+    "Books": "bookkeeping",
     "Catalogue": "catalogue",
     "LiveLinker": "live",
     "ReadOptions": "formats",

@@ -1,7 +1,7 @@
 """The public functions. They hand the layers below what those may not import, such as the writer of a report."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -16,11 +16,13 @@ from musiclink.formats import check_output, check_writable
 from musiclink.formats.long_usage import LongLog
 from musiclink.formats.output import check_room, write_pieces
 from musiclink.formats.typed import is_records
+from musiclink.linking.repeats import refuse_repeated_logs
 from musiclink.linking.run import Run, match_log
 from musiclink.linking.settings import Settings
+from musiclink.linking.tally import expected_errors
 
 if TYPE_CHECKING:
-    from musiclink.books import Reconciliation
+    from musiclink.books.result import Reconciliation
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,7 @@ class Summary:
     lines: pl.DataFrame  # `match_status`, `match_method`, and how many `lines` have them
     works: int
     notes: list[str]
+    expected: pl.DataFrame  # `expected_errors`: the precision and the misdirected money to expect, by source
 
 
 def settings_of(**given: Any) -> Settings:
@@ -50,6 +53,7 @@ def link(usage: Any, catalogue: Any, *, progress: Progress = silent, **settings:
     with work_folder() as folder:
         chosen = settings_of(**settings)
         log = LongLog(usage, chosen.usage_options, FolderBatchStore(folder.scratch), progress)
+        refuse_repeated_logs(log)
         return as_given(usage, match_log(log, catalogue, chosen, folder, progress))
 
 
@@ -98,6 +102,7 @@ def link_to_file(
     with work_folder(output) as folder:
         log = LongLog(logs, chosen.usage_options, FolderBatchStore(folder.scratch), progress)
         check_room(output, log.line_count)
+        refuse_repeated_logs(log)
         run = match_log(log, catalogue, chosen, folder, progress)
         write_pieces(links(run), output, folder.scratch)
         if report:
@@ -105,16 +110,50 @@ def link_to_file(
 
             progress("Writing the report", 0, None)
             write_link_report(run, chosen, [*logs, catalogue], report)
-    return Summary(counts.total(), len(run.linker.catalogue), run.notes)
+    expected = expected_errors(log.totals.hstack(run.matches.for_lines(log.totals)))
+    return Summary(counts.total(), len(run.linker.catalogue), run.notes, expected)
 
 
-def reconcile(links: Any, catalogue: Any, output: str | Path, **settings: Any) -> "Reconciliation":
+def reconcile(
+    links: Any,
+    catalogue: Any,
+    output: str | Path,
+    *,
+    shares: Any = None,
+    decisions: str | Path | None = None,
+    starts_store: bool = False,
+    progress: Progress = silent,
+    **settings: Any,
+) -> "Reconciliation":
     """Divides the money of the linked lines among the parties, and writes the folder `output`.
 
     `links` is a path, a frame, or a list of them; `catalogue` is as for `link`. `shares` is a path or a frame, and by
-    default the catalogue. The other `settings` are `decisions`, `progress` and those of `Terms`. Raises `InputError`.
+    default the catalogue. Without `decisions`, a store, no decision is applied and nothing is remembered; one that is
+    not there is refused, unless `starts_store`. The other `settings` are those of `Terms`, `Rules` and, to link held
+    lines again, `Settings`. Raises `InputError`.
     """
-    from musiclink import books
+    from musiclink.books.job import Delivery, Job
+    from musiclink.books.opening import books_at
+    from musiclink.books.run import draft
+    from musiclink.books.terms import Rules, Terms
     from musiclink.reports.reconcile_report import write_reconcile_report
 
-    return books.reconcile(links, catalogue, output, write_reconcile_report, **settings)
+    names = [{field.name for field in fields(kind)} for kind in (Terms, Rules, Settings)]
+    if unknown := set(settings).difference(*names):
+        raise TypeError(f"reconcile() got an unexpected keyword argument '{min(unknown)}'")
+    terms, rules, linking = ({name: settings[name] for name in own & set(settings)} for own in names)
+    if not (files := list(links) if isinstance(links, list | tuple) and not is_records(links) else [links]):
+        raise InputError("No links file was given.")
+    job = Job(
+        period=None,
+        folder=Path(output),
+        deliveries=[Delivery(Terms(**terms), files)],
+        is_linked=True,
+        catalogue=catalogue,
+        shares=shares,
+        rules=Rules(**rules),
+        linking=settings_of(**linking),
+        store=None if decisions is None else Path(decisions),
+    )
+    with books_at(job.store, must_exist=not starts_store) as books:
+        return draft(job, books, write_reconcile_report, progress)

@@ -1,124 +1,115 @@
-"""Divides lines among their works, and each work's part among its portions."""
+"""Finds the split that a line is due under a set of shares. Each is worked out once, and kept for later batches."""
+
+import json
+from fractions import Fraction
 
 import polars as pl
 
-from musiclink.books.buckets import EXCLUDED, IN_REVIEW, ON_HOLD, UNMATCHED
-from musiclink.books.exact import UNITS, part_of
-from musiclink.books.splits import LABELS, portions_of
+from musiclink.books.buckets import DEDUCTED, EXCLUDED, IN_REVIEW, ON_HOLD, PAYABLE, UNMATCHED, bucket
+from musiclink.books.exact import ONE, UNITS
+from musiclink.books.portions import portions_of
+from musiclink.books.schemas import LABEL, LABELS, LINE, NUMBER
+from musiclink.books.splits import Labels, Parts, Splits, slices_by
+from musiclink.books.terms import DEDUCTION_DECIMALS
 from musiclink.core.schemas import LIST_SEPARATOR
-from musiclink.store.works import are_other_works
 
-_USE = {"work": pl.UInt32(), "right": pl.Categorical(), "territory": pl.Categorical(), "date": pl.Date()}
-# Where a whole line goes when no shares apply to it. These are the first portions, in this order.
-_UNSHARED = {
+# Where a whole line goes when no shares apply to it.
+UNSHARED = {
     IN_REVIEW: "the link awaits review",
     UNMATCHED: "no work was found",
     EXCLUDED: "a person ruled it not ours",
     ON_HOLD: "the catalogue no longer has the work that was linked",
 }
+# Stands for such a work among a medley's.
+NO_WORK = ""
+
+_DEPENDS = {"right": "by_right", "territory": "by_territory", "first_day": "by_date", "last_day": "by_date"}
+_USE = ("works", *_DEPENDS, "terms")
+_SHARES_PER_BATCH = 2**20
+
+
+def unshared(name: str) -> Parts:
+    return [(Labels(None, name, reason=UNSHARED[name]), Fraction(1))]
 
 
 class Allocator:
-    """Works out each split once, and keeps it for later batches."""
-
-    def __init__(self, works: pl.DataFrame, claims: pl.DataFrame, publisher: bool) -> None:
-        self._claims, self._publisher = claims, publisher
-        depends = claims.group_by("work_id").agg(
-            by_right=pl.col("claimed_right").is_not_null().any(),
-            by_territory=pl.col("claimed_territory").is_not_null().any(),
+    def __init__(self, shares: pl.DataFrame, parties: pl.Series, splits: Splits) -> None:
+        """`parties` has each payee's name, by which a work's portions are ordered."""
+        self._shares, self._ranks, self._splits = shares, parties.rank("ordinal"), splits
+        self._rights = shares["for_right"].drop_nulls().unique().sort()
+        self._depends = shares.group_by(works=pl.col("work_id").cast(LABEL)).agg(
+            by_right=pl.col("for_right").is_not_null().any(),
+            by_territory=pl.col("for_territory").is_not_null().any(),
             by_date=pl.coalesce("valid_from", "valid_to").is_not_null().any(),
+            share_rows=pl.len(),
         )
-        self._works = (
-            works.select("work_id", "title", "writers")
-            .join(depends, on="work_id", how="left", maintain_order="left")
-            .with_columns(pl.col("^by_.*$").fill_null(False))
-            .with_row_index("work")
-        )
-        self._splits = pl.DataFrame(schema=_USE | {"first": pl.UInt32(), "count": pl.UInt32()})
-        unshared = pl.DataFrame({"bucket": list(_UNSHARED), "reason": list(_UNSHARED.values())})
-        self._portions = pl.concat(
-            [pl.DataFrame(schema=LABELS), unshared.cast({name: LABELS[name] for name in unshared.columns})],
-            how="diagonal",
-        ).with_columns(reached=pl.lit(1, UNITS), total=pl.lit(1, UNITS), opens=True)
+        self._known = pl.DataFrame(schema={name: LINE.get(name, LABEL) for name in (*_USE, "split")})
+        self._unshared = dict(zip(UNSHARED, splits.add_parts(list(map(unshared, UNSHARED))), strict=True))
 
-    def allocate(self, lines: pl.DataFrame) -> pl.DataFrame:
-        """Entries: each line's `row`, a `portion`, its LABELS and an `amount`. They add up to the line's amount."""
-        parts = self._with_splits(_medleys_apart(lines))
-        each = parts.select("row", "amount", portion=pl.int_ranges("first", pl.col("first") + pl.col("count")))
-        each = each.explode("portion").cast({"portion": pl.UInt32})
-        # Cutting the running total, not each portion, leaves no remainder and puts none more than a unit off.
-        so_far = pl.col("so_far")
-        return (
-            each.hstack(self._portions[each["portion"]])
-            .lazy()
-            .with_columns(so_far=part_of(pl.col("amount"), pl.col("reached"), pl.col("total")))
-            .select("row", "portion", *LABELS, amount=pl.when("opens").then(so_far).otherwise(so_far - so_far.shift()))
-            .collect(engine="streaming")
-        )
+    def due(self, lines: pl.DataFrame, targets: pl.DataFrame) -> pl.Series:
+        """Each line's split. `targets` has, row for row, its `works`, or else the bucket of an `unlinked` line."""
+        uses = self._narrowed(lines.select(*_USE[1:]).with_columns(targets["works"]))
+        unshared = targets["unlinked"].replace_strict(self._unshared, default=None, return_dtype=NUMBER)
+        return self._splits_of(uses).fill_null(unshared).alias("split")
 
-    def labels_of(self, portions: pl.Series) -> pl.DataFrame:
-        return self._portions.select(*LABELS)[portions]
+    def _narrowed(self, uses: pl.DataFrame) -> pl.DataFrame:
+        """Without what a work's shares do not depend on, so that far fewer uses differ."""
+        uses = uses.join(self._depends, on="works", how="left", maintain_order="left")
+        return uses.with_columns(pl.when(pl.col(by).ne_missing(False)).then(name) for name, by in _DEPENDS.items())
 
-    def _with_splits(self, parts: pl.DataFrame) -> pl.DataFrame:
-        """Adds where each part's portions start (`first`), and their `count`."""
-        parts = parts.join(self._works, on="work_id", how="left", maintain_order="left")
-        is_another_work = are_other_works(
-            parts.select("match_title", "match_writers"), parts.select("title", "writers")
-        )
-        parts = parts.with_columns(
-            *(pl.when(f"by_{name}").then(name).alias(name) for name in ("right", "territory", "date")),
-            work=pl.when(~(is_another_work & pl.col("match_title").is_not_null())).then("work"),
-        )
-        parts = parts.join(self._splits, on=list(_USE), how="left", nulls_equal=True, maintain_order="left")
-        unknown = parts.filter(pl.col("work").is_not_null(), pl.col("first").is_null())
-        if unknown.height:
-            learnt = self._learn(unknown.unique(list(_USE), keep="first", maintain_order=True))
-            parts = parts.join(learnt, on=list(_USE), how="left", nulls_equal=True, maintain_order="left")
-            parts = parts.with_columns(pl.coalesce(name, f"{name}_right") for name in ("first", "count"))
-        unshared = pl.col("unlinked").fill_null(ON_HOLD).replace_strict(list(_UNSHARED), range(len(_UNSHARED)))
-        return parts.select("row", "amount", pl.col("first").fill_null(unshared), pl.col("count").fill_null(1))
+    def _splits_of(self, uses: pl.DataFrame) -> pl.Series:
+        def found(among: pl.DataFrame) -> pl.Series:
+            return uses.select(_USE).join(among, on=_USE, how="left", nulls_equal=True, maintain_order="left")["split"]
 
-    def _learn(self, uses: pl.DataFrame) -> pl.DataFrame:
-        uses = uses.with_row_index("use")
-        portions = portions_of(uses.cast({"right": pl.String, "territory": pl.String}), self._claims, self._publisher)
-        weight, opens = pl.col("weight"), pl.col("use").is_first_distinct()
-        before = pl.when(opens).then(weight.cum_sum() - weight).forward_fill()
-        counts = portions["use"].rle().struct["len"]
-        learnt = uses.select(*_USE, first=counts.cum_sum() - counts + self._portions.height, count=counts)
-        portions = portions.select(
-            *LABELS, reached=weight.cum_sum() - before, total=weight.sum().over("use"), opens=opens
+        splits = found(self._known)
+        unknown = uses.filter(splits.is_null() & uses["works"].is_not_null()).unique(_USE, maintain_order=True)
+        if unknown.is_empty():
+            return splits
+        is_medley = pl.col("works").cast(pl.String).str.contains(LIST_SEPARATOR, literal=True)
+        learnt = [
+            batch.select(*_USE, split=self._of_works(batch, str(terms)))
+            for (terms,), alike in unknown.filter(~is_medley).group_by("terms", maintain_order=True)
+            for batch in slices_by(alike, alike["share_rows"].fill_null(1), _SHARES_PER_BATCH)
+        ]
+        self._known = pl.concat([self._known, *learnt], rechunk=True)
+        if (medleys := unknown.filter(is_medley).select(_USE)).height:
+            learnt.append(medleys.with_columns(split=self._of_medleys(medleys)))
+            self._known = pl.concat([self._known, learnt[-1]])
+        return splits.fill_null(found(pl.concat(learnt)))
+
+    def _of_works(self, uses: pl.DataFrame, terms: str) -> pl.Series:
+        chosen = json.loads(terms)
+        uses = uses.with_row_index("use").rename({"works": "work_id"}).cast({pl.Categorical: pl.String})
+        shares = self._shares.join(uses, on="work_id", how="semi", maintain_order="left")
+        uses = uses.with_columns(pl.col("by_right").fill_null(False))
+        portions = portions_of(uses, shares, self._rights, chosen["publisher"])
+        portions = portions.sort("use", "bucket", pl.lit(self._ranks).gather(pl.col("payee")), "reason")
+        return self._splits.add(with_deductions(portions, chosen["deductions"]).rename({"use": "split"}))
+
+    def _of_medleys(self, medleys: pl.DataFrame) -> pl.Series:
+        """A medley's works get equal parts."""
+        works = medleys.with_row_index("medley").with_columns(pl.col("works").cast(pl.String).str.split(LIST_SEPARATOR))
+        works = works.explode("works").with_columns(pl.col("works").replace(NO_WORK, None).cast(LABEL))
+        numbers = self._splits_of(self._narrowed(works)).fill_null(self._unshared[ON_HOLD])
+        parts = self._splits.parts(numbers)
+        each = works.with_columns(numbers).group_by("medley", maintain_order=True).agg("split")["split"].to_list()
+        return self._splits.add_parts(
+            [[(labels, part / len(splits)) for split in splits for labels, part in parts[split]] for splits in each]
         )
-        self._splits = pl.concat([self._splits, learnt]).rechunk()
-        self._portions = pl.concat([self._portions, portions]).rechunk()
-        return learnt
 
 
-def _medleys_apart(lines: pl.DataFrame) -> pl.DataFrame:
-    """A row for each line and work. A medley's works get equal parts, taken in the order of their ids."""
-    lines = lines.select(
-        "row",
-        "file",
-        "line",
-        "amount",
-        "unlinked",
-        "work_id",
-        "match_title",
-        "match_writers",
-        "right",
-        "territory",
-        "date",
+def with_deductions(portions: pl.DataFrame, percentages: dict[str, int]) -> pl.DataFrame:
+    """Each payable portion is followed by its deductions. Held money bears none until it is paid."""
+    if not percentages:
+        return portions
+    scale = ONE // 10**DEDUCTION_DECIMALS
+    whole, taken = 100 * ONE // scale, {name: percent // scale for name, percent in percentages.items()}
+    weight, is_payable = pl.col("weight"), pl.col("bucket") == PAYABLE
+    portions = portions.with_row_index()
+    left = pl.when(is_payable).then(pl.lit(whole - sum(taken.values()), UNITS)).otherwise(whole)
+    deductions = (
+        portions.filter(is_payable).with_columns(bucket=bucket(DEDUCTED), reason=pl.lit(name), weight=weight * part)
+        for name, part in taken.items()
     )
-    is_medley = lines["work_id"].str.contains(LIST_SEPARATOR, literal=True).fill_null(False)
-    if not is_medley.any():
-        return lines
-    amount, nth, works = pl.col("amount"), pl.int_range(pl.len()).over("row"), pl.len().over("row")
-    parts = (
-        lines.filter(is_medley)
-        .with_columns(pl.col("work_id").str.split(LIST_SEPARATOR), match_title=pl.lit(None, pl.String))
-        .explode("work_id")
-        .with_columns(pl.col("work_id").str.strip_chars())
-        .unique(["row", "work_id"])
-        .sort("row", "work_id")
-        .with_columns(amount=part_of(amount, nth + 1, works) - part_of(amount, nth, works))
-    )
-    return lines.filter(~is_medley).merge_sorted(parts, "row")
+    every = pl.concat([portions.with_columns(weight=weight * left), *deductions])
+    return every.sort("index", maintain_order=True).select("use", *LABELS, "weight")

@@ -2,11 +2,18 @@
 
 import polars as pl
 
-BUCKETS = ("payable", "unclaimed", "on_hold", "in_review", "unmatched", "excluded")
-PAYABLE, UNCLAIMED, ON_HOLD, IN_REVIEW, UNMATCHED, EXCLUDED = BUCKETS
-# These go into the suspense file.
+# `totals.csv` always lists these.
+BUCKETS = ("payable", "unclaimed", "on_hold", "in_review", "unmatched", "excluded", "deducted")
+PAYABLE, UNCLAIMED, ON_HOLD, IN_REVIEW, UNMATCHED, EXCLUDED, DEDUCTED = BUCKETS
+# Held money that a person's command took out of suspense. What is released passes on to payees in the same run.
+GIVEN_UP = WRITTEN_OFF, RELEASED = ("written_off", "released")
+# In suspense.
 HELD = (UNCLAIMED, ON_HOLD, IN_REVIEW, UNMATCHED)
-BUCKET = pl.Enum(BUCKETS)
+# A payee's share, before deductions.
+EARNED = (PAYABLE, DEDUCTED)
+BUCKET = pl.Enum((*BUCKETS, *GIVEN_UP))
+
+is_held = pl.col("bucket").is_in(HELD)
 
 
 def bucket(name: str) -> pl.Expr:

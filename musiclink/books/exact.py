@@ -13,6 +13,7 @@ ONE = 10**DECIMALS
 MOST_MONEY = 1e25
 # `part_of` multiplies a rate's units by up to ONE.
 MOST_RATE = 10**14 * ONE
+_MOST_PRODUCT = 1e38
 
 
 def units_of(number: Decimal) -> int:
@@ -25,6 +26,12 @@ def as_decimal(units: pl.Expr) -> pl.Expr:
     return units.cast(pl.Decimal(38, 0)) * pl.lit(Decimal(1) / ONE, AMOUNT)
 
 
+def plain(rows: pl.DataFrame) -> pl.DataFrame:
+    """For users: units as decimals, and categories as text."""
+    labels = pl.selectors.categorical() | pl.selectors.enum()
+    return rows.with_columns(as_decimal(pl.col(UNITS)), labels.cast(pl.String))
+
+
 def as_text(units: pl.Expr) -> pl.Expr:
     """Without trailing zeros."""
     return as_decimal(units).cast(pl.String).str.strip_chars_end("0").str.strip_suffix(".")
@@ -35,6 +42,19 @@ def part_of(amount: pl.Expr, weight: pl.Expr, total: pl.Expr) -> pl.Expr:
     size = amount.abs()
     wholes = size // total
     return amount.sign() * (wholes * weight + (size - wholes * total) * weight // total)
+
+
+def exact_parts(amounts: pl.Series, weights: pl.Series, totals: pl.Series) -> pl.Series:
+    """As `part_of`, for numbers of any size: where 128 bits may not do, Python's integers are used."""
+    rows = pl.DataFrame({"amount": amounts, "weight": weights, "total": totals})
+    amount, weight, total = map(pl.col, rows.columns)
+    parts = rows.lazy().select(part_of(amount, weight, total)).collect(engine="streaming").to_series()
+    if rows.select(weight.max().cast(pl.Float64) * total.max().cast(pl.Float64) < _MOST_PRODUCT).item() is not False:
+        return parts
+    product = pl.min_horizontal(amount.abs(), total).cast(pl.Float64) * weight.cast(pl.Float64)
+    large = rows.select(product >= _MOST_PRODUCT).to_series().arg_true()
+    exact = [abs(one) * part // whole * (-1 if one < 0 else 1) for one, part, whole in rows[large].iter_rows()]
+    return parts.scatter(large, pl.Series(exact, dtype=UNITS))
 
 
 def currency_decimals(currency: pl.Expr) -> pl.Expr:
@@ -50,10 +70,9 @@ def rounded(amount: pl.Expr, unit: pl.Expr) -> pl.Expr:
     return amount.sign() * ((amount.abs() + unit // 2) // unit) * unit
 
 
-def rounded_text(units: pl.Expr, currency: pl.Expr) -> pl.Expr:
-    """An amount that is already rounded, with its currency's number of decimals."""
-    digits = as_decimal(units).cast(pl.String)
-    return digits.str.head(currency_decimals(currency) - DECIMALS).str.strip_suffix(".")
+def text_to(units: pl.Expr, decimals: pl.Expr) -> pl.Expr:
+    """An amount that is already rounded, with that many decimals."""
+    return as_decimal(units).cast(pl.String).str.head(decimals - DECIMALS).str.strip_suffix(".")
 
 
 def with_rounded(rows: pl.DataFrame, group: list[str], target: pl.Expr) -> pl.DataFrame:

@@ -1,19 +1,22 @@
-"""The folder that a run writes."""
+"""The files in a distribution's folder."""
 
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 
 import polars as pl
 
-from musiclink.books.exact import rounded_text
-from musiclink.books.ledger import Reconciliation
-from musiclink.books.statements import STATEMENTS
+from musiclink.books.bookkeeper import Bookkeeper
+from musiclink.books.exact import as_text, currency_decimals, text_to
+from musiclink.books.folder import RECONCILIATION, STATEMENTS, STATEMENTS_FOLDER, SUSPENSE_FILE
+from musiclink.books.outcome import Outcome
+from musiclink.books.result import Reconciliation
+from musiclink.books.sheets import csv_cells
+from musiclink.books.statements import Statements, file_name
+from musiclink.books.suspense import RUN_LENGTH, suspense_ids, suspense_rows
+from musiclink.books.works import Works
 from musiclink.core.errors import InputError
-from musiclink.core.folders import FolderFormat
-from musiclink.formats import formulas, write_table
-
-RECONCILIATION = FolderFormat("reconciliation", 1)
-STATEMENTS_FOLDER, SUSPENSE_FILE, LINES_FILE, REPORT_FILE = "statements", "suspense.csv", "lines.csv", "report.html"
+from musiclink.formats import write_table
 
 
 def check_folder(folder: Path, inputs: list[Any]) -> None:
@@ -24,36 +27,65 @@ def check_folder(folder: Path, inputs: list[Any]) -> None:
             raise InputError(f"{source}: is inside {folder}, which the results would replace. Name another folder.")
 
 
-def money_facts(result: Reconciliation) -> dict[str, Any]:
-    """For the manifest: enough to tell a repeat of this run from another month's."""
-    received = result.received.select("received_in", pl.col("received").cast(pl.String), "lines")
-    return {"received": [list(row) for row in received.rows()], "held_lines": result.held_lines}
+def shown(record: dict[str, Any]) -> dict[str, Any]:
+    """What the folder's own manifest says of how it was made."""
+    return {name: record[name] for name in ("version", "inputs", "settings", "last_decision")}
 
 
-def check_no_suspense_is_lost(folder: Path, facts: dict[str, Any]) -> None:
-    """The same money may be reconciled again, as after a review. Other money must not wipe out what is held."""
-    if not (folder / SUSPENSE_FILE).exists():
-        return
-    earlier = RECONCILIATION.read(folder).get("record", {})
-    if earlier.get("held_lines") != 0 and earlier.get("received") != facts["received"]:
-        raise InputError(
-            f"{folder}: holds the suspense file of a run over other lines, which would be lost. Name a new folder."
-        )
+def suspense_writer(folder: Path, keeper: Bookkeeper, run: str) -> Callable[[pl.DataFrame], int]:
+    """Adds held lines to the suspense file, and says how many had money in them."""
+    ids, parties = suspense_ids([*(one.run for one in keeper.ledger.past), run]), keeper.payees.parties()
+
+    def write(lines: pl.DataFrame) -> int:
+        count = 0
+        with (folder / SUSPENSE_FILE).open("ab") as file:
+            for batch in keeper.splits.batches(lines.with_columns(suspense_id=ids)):
+                rows = suspense_rows(batch, keeper.splits, keeper.links.rows(), parties)
+                rows = csv_cells(rows).with_columns(suspense_run=pl.lit(run[:RUN_LENGTH]))
+                rows.write_csv(file, include_header=file.tell() == 0, quote_style="never")
+                count += rows.height
+        return count
+
+    return write
 
 
-def append_csv(rows: pl.DataFrame, stream: BinaryIO) -> None:
-    """As `write_table`, a batch at a time. A column of categories is checked for formulas by its distinct values."""
+def write_tables(outcome: Outcome, result: Reconciliation, works: Works, folder: Path) -> None:
+    accounts = result.accounts.with_columns(pl.col(pl.Decimal).to_physical())
+    accounts = accounts.with_columns(amount=text_to(pl.col("paid"), currency_decimals(pl.col("currency"))))
+    figures = (as_text(pl.col(name)) for name in ("opening", "earned", "adjusted", "deducted", "closing"))
+    pairs = works.pairs(result.links.select("isrc", work_id="match_work_id").drop_nulls())
+    tables = {
+        "payable": accounts.select("party", "currency", "amount", "member", "ipi", *figures),
+        "payments": _payments(accounts, result.name),
+        "totals": result.totals,
+        "adjustments": _with_short_amounts(result.adjustments),
+        "shares_to_mend": _with_short_amounts(result.to_mend),
+        "isrc_iswc": pairs.drop_nulls("iswc"),
+        "mlc_bulk_match": works.mlc_matches(pairs),
+    }
+    for name, table in tables.items():
+        write_table(table, folder / f"{name}.csv")
+    Statements(
+        *(outcome.accounts.filter("is_active"), outcome.sums, outcome.new_uses, outcome.moves, _held_by_payee(outcome)),
+        *(outcome.splits, outcome.payees, outcome.links, works.rows),
+    ).write(folder / STATEMENTS_FOLDER)
 
-    def safe(cells: pl.Series) -> pl.Series:
-        if cells.dtype == pl.Categorical:
-            distinct = cells.unique().cast(pl.String)
-            return cells if formulas.guarded(distinct).equals(distinct) else formulas.guarded(cells.cast(pl.String))
-        return formulas.guarded(cells) if cells.dtype == pl.String else cells
 
-    pl.DataFrame([safe(cells) for cells in rows]).write_csv(stream, include_header=stream.tell() == 0)
+def _payments(accounts: pl.DataFrame, name: str) -> pl.DataFrame:
+    """A `reference` is the same in every draft of a period, so that a bank can refuse it a second time."""
+    rows = accounts.filter(pl.col("paid") > 0)
+    statements = pl.Series("statement", list(map(file_name, rows["party"])), pl.String)
+    reference = pl.concat_str(
+        pl.lit(name), pl.lit(statements).str.tail(12), "currency", separator="-", ignore_nulls=True
+    )
+    return rows.select(reference.alias("reference"), "member", "ipi", "party", "currency", "amount", statements)
 
 
-def write_sums(result: Reconciliation, folder: Path) -> None:
-    amount = rounded_text(pl.col("amount").to_physical(), pl.col("currency"))
-    write_table(result.payable.with_columns(amount=amount), folder / "payable.csv")
-    write_table(result.totals, folder / "totals.csv")
+def _with_short_amounts(rows: pl.DataFrame) -> pl.DataFrame:
+    return rows.with_columns(as_text(pl.col("amount").to_physical()))
+
+
+def _held_by_payee(outcome: Outcome) -> pl.DataFrame:
+    held = outcome.held.drop_nulls("work_id").group_by("work_id", "currency", "reason").agg(pl.sum("amount"))
+    holders = outcome.shares.select("work_id", "payee").drop_nulls().join(held, on="work_id", how="semi").unique()
+    return held.filter(pl.col("amount") != 0).join(holders, on="work_id")

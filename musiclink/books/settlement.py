@@ -1,105 +1,102 @@
-"""Settles lines that have a past: those from a suspense file, and the negative lines that may reverse them."""
+"""What becomes of a line that has been divided before, now that it is due another split."""
 
-from collections.abc import Iterator
+from collections import defaultdict
+from fractions import Fraction
 
 import polars as pl
 
-from musiclink.books.allocation import Allocator
-from musiclink.books.buckets import ON_HOLD, PAYABLE, bucket
-from musiclink.books.claims import TOLERANCE, WHOLE
-from musiclink.books.exact import UNITS, part_of
-from musiclink.books.funds import converted
-from musiclink.books.splits import LABELS
-from musiclink.books.suspense import earlier_payments
-from musiclink.core.schemas import RECORDING_COLUMNS
+from musiclink.books.buckets import EARNED, GIVEN_UP, HELD, ON_HOLD, PAYABLE, is_held
+from musiclink.books.shares import TOLERANCE, WHOLE
+from musiclink.books.splits import Labels, Parts, Splits
 
-is_carried_or_negative = pl.any_horizontal(
-    pl.col("suspense_id", "suspense_whole", "suspense_paid").is_not_null(), pl.col("amount") < 0
-)
-
-_ENTRY = ("row", *LABELS, "amount")
-_SAME_USE = (*RECORDING_COLUMNS, "currency", "right", "territory", "stated_date")
-_BATCH_ROWS = 2**18
-# Units by which two workings of one payment can differ: a medley's cut and a share's, in each.
-_CUTS = 4
-_OVERPAID = "an earlier run paid a party more than it is now due"
+OVERPAID = "an earlier run paid a party more than it is now due"
+# Shares may move within the tolerance, from 99.94% to 100.06%, which shrinks those already paid a little.
+_SLACK = Fraction(2 * TOLERANCE, WHOLE)
+# A suspense file's payments were cut at 12 decimals, which is no ground to pay any more.
+_CUT = Fraction(1, 10**9)
 
 
-def settle(
-    lines: pl.DataFrame, allocator: Allocator, claw_back: bool
-) -> Iterator[tuple[pl.DataFrame, pl.DataFrame, pl.DataFrame | None]]:
-    """Batches of lines with their entries, and what they had paid before; None where they leave nothing held."""
-    paid = earlier_payments(lines).join(lines.select("row", "rate"), on="row", maintain_order="left")
-    paid = paid.with_columns(amount=converted(pl.col("amount"))).drop("rate")
-    sums = paid.group_by("row").agg(paid=pl.sum("amount"))
-    lines = lines.join(sums, on="row", how="left", maintain_order="left")
-    lines = lines.with_columns(whole=pl.col("amount") + pl.col("paid").fill_null(0))
+def settled(lines: pl.DataFrame, splits: Splits, claw_back: bool) -> pl.DataFrame:
+    """For lines with their `split` and the one that is `due`: the next `split`, and whether that `takes_back` money.
 
-    pairs = _reversals(lines)
-    is_paired = pl.col("row").is_in(pl.concat([pairs["row"], pairs["reversal"]]).implode())
-    if pairs.height:
-        yield lines.filter(is_paired), _cancelled(pairs, paid), None
-    for batch in lines.filter(~is_paired).iter_slices(_BATCH_ROWS):
-        resumes = pl.col("paid").is_not_null() & pl.col("unlinked").is_null()
-        resumed, earlier = batch.filter(resumes), paid.join(batch, on="row", how="semi", maintain_order="left")
-        due = allocator.allocate(resumed.with_columns(amount="whole"))
-        entries = [
-            allocator.allocate(batch.filter(~resumes)).select(_ENTRY),
-            _topped_up(resumed, due, earlier, claw_back),
-        ]
-        yield batch, pl.concat(entries).sort("row", maintain_order=True), earlier
-
-
-def _reversals(lines: pl.DataFrame) -> pl.DataFrame:
-    """Each held line (`row`, `amount`) that a negative line (`reversal`) mirrors in its use and whole amount."""
-    held = lines.filter(pl.col("suspense_id").is_not_null(), pl.col("whole") > 0)
-    negative = lines.filter(pl.col("amount") < 0, pl.col("paid").is_null()).with_columns(pl.col("whole").abs())
-    keys = [*_SAME_USE, "whole"]
-    nth = pl.int_range(pl.len()).over(keys).alias("nth")
-    return (
-        held.select(*keys, nth, "row", "amount", "paid", "unlinked")
-        .join(negative.select(*keys, nth, reversal="row", waits="unlinked"), on=[*keys, "nth"], nulls_equal=True)
-        # A reversal that is not linked takes nothing from anybody.
-        .filter(pl.col("paid").is_null() | pl.col("waits").is_null())
-        .select("row", "reversal", "amount", bucket=pl.coalesce("waits", "unlinked", bucket(ON_HOLD)))
+    A line that `is_corrected` gets what is due, whatever it has paid. So does one that a person has moved to other
+    works (`by_person`). Any other pays only out of what it still holds.
+    """
+    has_paid = pl.col("split").is_in(splits.having(pl.col("bucket").is_in(EARNED)).implode())
+    has_given_up = pl.col("split").is_in(splits.having(pl.col("bucket").is_in(GIVEN_UP)).implode())
+    cases = lines.select("split", "due", "is_corrected", "by_person")
+    hard = cases.filter(pl.col("split") != pl.col("due"), has_given_up | (has_paid & ~pl.col("is_corrected")))
+    hard = hard.unique(maintain_order=True)
+    parts = splits.parts(pl.concat([hard["split"], hard["due"]]))
+    targets = [_next(parts[split], parts[due], *flags, claw_back) for split, due, *flags in hard.iter_rows()]
+    hard = hard.with_columns(
+        next=splits.add_parts([parts for parts, _ in targets]),
+        is_whole=pl.Series([is_whole for _, is_whole in targets], dtype=pl.Boolean),
+    )
+    found = cases.join(hard, on=cases.columns, how="left", maintain_order="left")
+    had_left_suspense = pl.col("split").is_in(splits.having(~is_held).implode())
+    return found.select(
+        split=pl.coalesce("next", "due"),
+        takes_back=pl.col("is_whole").fill_null(pl.col("split") != pl.col("due")) & had_left_suspense,
     )
 
 
-def _cancelled(pairs: pl.DataFrame, paid: pl.DataFrame) -> pl.DataFrame:
-    """The reversal takes back just what was paid, whatever the shares are now, and wipes out what was held."""
-    mirrored = {"row": pl.col("reversal"), "amount": 0 - pl.col("amount")}
-    held = pairs.with_columns(reason=pl.lit("cancelled by a reversal", pl.Categorical))
-    taken_back = paid.join(pairs.select("row", "reversal"), on="row", maintain_order="left").with_columns(
-        **mirrored, bucket=bucket(PAYABLE)
-    )
-    entries = pl.concat([held, taken_back, held.with_columns(**mirrored)], how="diagonal")
-    return entries.select(_ENTRY).sort("row", maintain_order=True)
-
-
-def _topped_up(lines: pl.DataFrame, due: pl.DataFrame, paid: pl.DataFrame, claw_back: bool) -> pl.DataFrame:
-    """Entries that bring each party from what it was `paid` up to what it is `due` on the line's whole amount."""
-    paid = paid.select("row", "work_id", "party", bucket=bucket(PAYABLE), paid="amount")
-    sign, owed = pl.col("whole").sign(), pl.col("owed")
-    balances = (
-        due.join(paid, on=["row", "work_id", "party", "bucket"], how="full", coalesce=True)
-        .join(lines.select("row", "whole", held="amount"), on="row")
-        .with_columns(owed=sign * (pl.col("amount").fill_null(0) - pl.col("paid").fill_null(0)))
-        .sort("row", "bucket", "work_id", "party", "reason")
-    )
-    # Shares may move within the tolerance, from 99.94% to 100.06%, which shrinks those already paid a little.
-    slack = part_of(pl.col("paid").abs(), pl.lit(2 * TOLERANCE, UNITS), pl.lit(WHOLE, UNITS)) + _CUTS
-    balances = balances.with_columns(
-        overpaid=(owed + slack < 0).any().over("row"),
-        held_for=pl.col("reason").filter(pl.col("bucket") == ON_HOLD).first().over("row"),
-    )
-    clawed = pl.col("overpaid") & pl.col("held_for").is_null() & claw_back
-    owed_so_far, available = owed.clip(0).cum_sum().over("row"), pl.col("held").abs()
-    affordable = owed_so_far.clip(upper_bound=available) - (owed_so_far - owed.clip(0)).clip(upper_bound=available)
-    entries = [
-        balances.filter(~pl.col("overpaid")).with_columns(amount=sign * affordable),
-        balances.filter(clawed).with_columns(amount=sign * owed),
-        balances.filter("overpaid", ~clawed, pl.col("row").is_first_distinct()).select(
-            "row", bucket=bucket(ON_HOLD), reason=pl.col("held_for").fill_null(_OVERPAID), amount="held"
-        ),
+def given_up(numbers: pl.Series, splits: Splits, bucket: str) -> pl.Series:
+    """The splits with their held portions put in that bucket. No other portion's cut moves."""
+    parts = splits.parts(numbers)
+    changed = [
+        [(Labels(None, bucket) if labels.bucket in HELD else labels, part) for labels, part in split]
+        for split in parts.values()
     ]
-    return pl.concat(entries, how="diagonal").select(_ENTRY).filter(pl.col("amount") != 0)
+    return numbers.replace(list(parts), splits.add_parts(changed))
+
+
+def _next(now: Parts, due: Parts, is_corrected: bool, by_person: bool, claw_back: bool) -> tuple[Parts, bool]:
+    """The next split, and whether it is the one that is due in place of what was paid."""
+    gone = [(labels, part) for labels, part in now if labels.bucket in GIVEN_UP]
+    if gone:
+        left = 1 - sum(part for _, part in gone)
+        due = [(labels, part * left) for labels, part in due if left] + gone
+    paid = [(labels, part) for labels, part in now if labels.bucket in EARNED]
+    is_moved = not {labels.work_id for labels, _ in paid} <= {labels.work_id for labels, _ in due}
+    if is_corrected or (by_person and is_moved):
+        return due, True
+    # What was paid stays first and in order, so that none of its cuts moves by even a unit.
+    kept, had, owed = paid + gone, _sums(paid + gone), _sums(due)
+    available = 1 - sum(had.values())
+    if any(owed.get(key, 0) < part * (1 - _SLACK) for key, part in had.items()):
+        waiting = next((labels for labels, _ in due if labels.bucket == ON_HOLD), None)
+        if all(labels.work_id is None for labels, _ in due):
+            waiting = due[0][0]
+        if claw_back and waiting is None:
+            return due, True
+        work = next((labels.work_id for labels, _ in due), None)
+        rest = [(waiting or Labels(work, ON_HOLD, reason=OVERPAID), Fraction(available))]
+    else:
+        rest = _topped_up(due, had, owed, Fraction(available))
+    target = kept + [(labels, part) for labels, part in rest if part]
+    return now if _sums(target) == _sums(now) else target, False
+
+
+def _topped_up(due: Parts, had: dict[Labels, Fraction], owed: dict[Labels, Fraction], available: Fraction) -> Parts:
+    """Brings each party from what it has had up to what it is owed, as far as the held money goes."""
+    more = {}
+    for key, part in owed.items():
+        if (gap := min(part - had.get(key, 0), available)) > had.get(key, 0) * _CUT:
+            more[key] = gap
+            available -= gap
+    last = next(reversed(more or owed))
+    more[last] = more.get(last, 0) + available
+    return [(labels, more[key] * part / owed[key]) for labels, part in due if (key := _key(labels)) in more and part]
+
+
+def _key(labels: Labels) -> Labels:
+    """A party's deductions count as its own, since a suspense file from other books may have had none."""
+    return Labels(labels.work_id, PAYABLE, labels.payee) if labels.bucket in EARNED else labels._replace(share=None)
+
+
+def _sums(parts: Parts) -> dict[Labels, Fraction]:
+    sums: dict[Labels, Fraction] = defaultdict(Fraction)
+    for labels, part in parts:
+        sums[_key(labels)] += part
+    return dict(sums)

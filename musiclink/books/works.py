@@ -6,13 +6,14 @@ from typing import Any
 
 import polars as pl
 
-from musiclink.books.terms import Terms
+from musiclink.books.terms import Rules
 from musiclink.catalogue import Catalogue, is_indexed
 from musiclink.catalogue.index.identifiers import ISRC, ISWC, OWN_IDS
 from musiclink.core import identifiers
 from musiclink.core.errors import InputError
 from musiclink.core.schemas import LIST_SEPARATOR
 from musiclink.formats import read_catalogue
+from musiclink.store.works import are_other_works
 
 _THE_MLC = re.compile(r"\bMLC\b|Mechanical Licensing Collective", re.IGNORECASE)
 
@@ -24,10 +25,10 @@ class Works:
     notes: list[str]
 
     @classmethod
-    def read(cls, source: Any, terms: Terms) -> "Works":
+    def read(cls, source: Any, rules: Rules) -> "Works":
         if is_indexed(source):
             catalogue = Catalogue.open(source)
-            rows, notes = catalogue.rows(), []
+            rows, notes = catalogue.rows(), list(catalogue.notes)
             numbers = {
                 issuer: catalogue.identifiers.table(issuer).select(
                     work_id=pl.lit(rows["work_id"]).gather("work"), other_id="code"
@@ -36,16 +37,26 @@ class Works:
                 if issuer not in (ISRC, ISWC, OWN_IDS)
             }
         else:
-            table = read_catalogue(source, terms.catalogue_options)
+            table = read_catalogue(source, rules.catalogue_options)
             rows, notes = table.works, table.notes
             numbers = {str(issuer): ids.drop("issuer") for (issuer,), ids in table.other_ids.group_by("issuer")}
         numbers[OWN_IDS] = rows.select("work_id", other_id="work_id")
-        if terms.mlc_ids and terms.mlc_ids not in numbers:
+        if rules.mlc_ids and rules.mlc_ids not in numbers:
             issuers = ", ".join(sorted(numbers))
-            raise InputError(f'The catalogue has no work numbers of "{terms.mlc_ids}". It has those of: {issuers}.')
-        chosen = [terms.mlc_ids] if terms.mlc_ids else filter(_THE_MLC.search, numbers)
+            raise InputError(f'The catalogue has no work numbers of "{rules.mlc_ids}". It has those of: {issuers}.')
+        chosen = [rules.mlc_ids] if rules.mlc_ids else filter(_THE_MLC.search, numbers)
         codes = pl.concat([numbers[OWN_IDS].clear(), *(numbers[issuer] for issuer in chosen)])
         return cls(rows.select("work_id", "iswc", "title", "writers"), codes, notes)
+
+    def are_gone(self, linked: pl.DataFrame) -> pl.Series:
+        """Whether each `work_id` has left the catalogue, or no longer names the `work_title` and `work_writers`."""
+        columns = ["work_id", "work_title", "work_writers"]
+        works = linked.select(columns).unique().join(self.rows.with_columns(is_there=True), on="work_id", how="left")
+        is_other = are_other_works(works.select(columns[1:]), works.select("title", "writers"))
+        works = works.with_columns(
+            is_gone=pl.col("is_there").is_null() | (is_other & pl.col("work_title").is_not_null())
+        )
+        return linked.join(works, on=columns, how="left", nulls_equal=True, maintain_order="left")["is_gone"]
 
     def pairs(self, linked: pl.DataFrame) -> pl.DataFrame:
         """`isrc`, `iswc`, `work_id` and `title`, from the linked lines' `isrc` and `work_id` cells."""

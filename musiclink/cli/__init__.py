@@ -11,12 +11,17 @@ import click
 
 from musiclink.core.errors import InputError
 
-# In the order of the work. Each is the function of its name, in the module of its name.
+# In the order of the work. Each is the function of its name, in the module of its name or the one given here.
 COMMANDS = (
     *("check", "index", "link", "lookup", "review", "decisions", "duplicates", "reconcile"),
+    *("init", "distribute", "close", "discard", "held", "explain", "verify", "backup", "restore"),
     *("serve", "tokens"),
     *("evaluate", "pairs", "train", "compare", "study"),
 )
+_MODULES = {
+    **dict.fromkeys(("init", "close", "discard"), "distribute"),
+    **dict.fromkeys(("held", "explain", "verify", "backup", "restore"), "books"),
+}
 
 
 class Commands(click.Group):
@@ -24,7 +29,7 @@ class Commands(click.Group):
         return list(COMMANDS)
 
     def get_command(self, ctx: click.Context, name: str) -> click.Command | None:
-        return getattr(import_module(f"musiclink.cli.{name}"), name) if name in COMMANDS else None
+        return getattr(import_module(f"musiclink.cli.{_MODULES.get(name, name)}"), name) if name in COMMANDS else None
 
     def invoke(self, ctx: click.Context) -> Any:
         try:

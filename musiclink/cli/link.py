@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from musiclink.cli.money import show_expected_errors
 from musiclink.cli.settings import matching_options
 from musiclink.core.schemas import LINKED, REVIEW, UNMATCHED
 
@@ -47,4 +48,5 @@ def _summarise(summary: "Summary", output: str, seconds: float) -> None:
         count, by_method = sum(methods.values()), ", ".join(f"{name} {count:,}" for name, count in methods.items())
         rows.append((status, f"{count:,}", f"{count / max(lines, 1):.1%}", by_method))
     screen.print(table(("Status", "Lines", "Share", "Decided by"), rows, figures=("Lines", "Share")))
+    show_expected_errors(screen, summary.expected)
     screen.print(f"{lines:,} lines against {summary.works:,} works in {seconds:.1f} s: {output}", soft_wrap=True)

@@ -1,14 +1,14 @@
 """`musiclink reconcile`: from links to money."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from musiclink.cli.files import reading_options
-
-if TYPE_CHECKING:
-    from musiclink.books import Reconciliation
+from musiclink.cli.money import dry_run_option, quiet_option, really_new_option, store_option, summarise
+from musiclink.cli.settings import store_in_use
+from musiclink.core.schemas import DEFAULT_STORE, SETTINGS_FILE
 
 
 def _rates(_context: click.Context, _option: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:
@@ -35,40 +35,47 @@ def _rates(_context: click.Context, _option: click.Parameter, given: tuple[str, 
 @click.option("--pool-by", type=click.Choice(["plays", "duration"]), default="plays", show_default=True)
 @click.option("--convert-to", metavar="CODE", help="The currency that --rate converts to.")
 @click.option("--rate", "rates", multiple=True, metavar="CODE=RATE", callback=_rates, help="What one CODE is worth.")
+@click.option("--royalty-rate", metavar="PERCENT", help="What is due of the service's revenue in a DSR report.")
 @click.option("--claw-back", is_flag=True, help="Take back what an earlier run overpaid on a line in suspense.")
-@click.option("--decisions", metavar="FILE", help="Record here what was paid, so that reversals find the same work.")
+@really_new_option
+@dry_run_option
+@store_option
+@click.option("--no-decisions", is_flag=True, help="Use no store: apply no decision, and remember nothing.")
 @click.option("--mlc-ids", metavar="ISSUER", help='Whose work numbers are MLC Song Codes, or "catalogue" for its own.')
 @click.option("--line-detail/--no-line-detail", default=True, help="Whether to write lines.csv, the largest file.")
-@click.option("-q", "--quiet", is_flag=True, help="Show no progress and no summary.")
+@quiet_option
 @reading_options
-def reconcile(links: tuple[str, ...], catalogue: str, output: str, quiet: bool, **settings: Any) -> None:
-    """Divide the money in the LINKS files among the parties of the CATALOGUE's works."""
+def reconcile(
+    links: tuple[str, ...], catalogue: str, output: str, quiet: bool, no_decisions: bool, **given: Any
+) -> None:
+    """Divide the money in the LINKS files among the parties of the CATALOGUE's works, as a draft in the books."""
     from musiclink import api
     from musiclink.cli.display import progress_bars
 
+    if no_decisions and given["decisions"]:
+        raise click.UsageError("--decisions and --no-decisions contradict each other.")
+    if not no_decisions:
+        given |= _from_the_working_folder(given["decisions"], quiet)
+    is_new_store = given.get("starts_store") and not Path(DEFAULT_STORE).exists()
     with progress_bars(quiet) as progress:
-        result = api.reconcile(list(links), catalogue, output, progress=progress, **settings)
+        result = api.reconcile(list(links), catalogue, output, progress=progress, **given)
     if not quiet:
-        _summarise(result, Path(output))
+        if is_new_store and not given["dry_run"]:
+            click.echo(f"Started the store {DEFAULT_STORE}, which keeps the books from now on.", err=True)
+        summarise(result)
 
 
-def _summarise(result: "Reconciliation", folder: Path) -> None:
-    from musiclink.books.buckets import PAYABLE
-    from musiclink.books.output import REPORT_FILE, SUSPENSE_FILE
-    from musiclink.cli.display import console, printable, table
-    from musiclink.reports.page import money
+def _from_the_working_folder(named: str | None, quiet: bool) -> dict[str, Any]:
+    """Its store; and with that, its deductions and minimum payouts, and how it links."""
+    from musiclink.books.settings import Society
 
-    screen = console(stderr=True)
-    for note in result.notes:
-        screen.print(printable(note), soft_wrap=True)
-    payable = [(currency, PAYABLE, "", amount) for currency, _, amount in result.totals.filter(bucket=PAYABLE).rows()]
-    rows = [
-        (currency, bucket, money(amount, currency), reason)
-        for currency, bucket, reason, amount in sorted(payable + result.held.rows(), key=lambda row: row[0] or "")
-    ]
-    screen.print(table(("Currency", "Bucket", "Amount", "Why"), rows, figures=("Amount",)))
-    lines, parties = result.received["lines"].sum(), result.payable["party"].n_unique()
-    screen.print(printable(f"{lines:,} lines, {parties:,} statements: {folder / REPORT_FILE}"), soft_wrap=True)
-    if result.held_lines:
-        advice = f"{result.held_lines:,} lines have money held. Link {folder / SUSPENSE_FILE} beside the next log."
-        screen.print(printable(advice), soft_wrap=True)
+    if named and Path(named).resolve() != Path(DEFAULT_STORE).resolve():
+        return {}
+    found = {"decisions": store_in_use(named, quiet) or DEFAULT_STORE, "starts_store": True}
+    if not Path(SETTINGS_FILE).exists():
+        return found
+    society = Society.read(Path())
+    if not quiet:
+        click.echo(f"Using the deductions and minimum payouts in {SETTINGS_FILE}.", err=True)
+    linking = {name: getattr(society.linking(), name) for name in ("precision", "model", "rules", "aliases")}
+    return found | linking | {name: society.given.get(name, {}) for name in ("deductions", "minimum_payout")}

@@ -10,9 +10,11 @@ import click
 
 from musiclink.cli.serve import address_options, own_token, reviewer_option, votes_option
 from musiclink.cli.settings import model_options
+from musiclink.core.errors import InputError
 from musiclink.core.schemas import DEFAULT_STORE
 
 if TYPE_CHECKING:
+    from musiclink.formats import UsageLog
     from musiclink.linking.settings import Settings
     from musiclink.review.audit import Precision
     from musiclink.server.address import Address
@@ -31,8 +33,7 @@ floor_option = click.option(
 
 
 @click.command()
-@click.argument("links", nargs=-1, required=True)
-@click.argument("catalogue")
+@click.argument("files", nargs=-1, metavar="[LINKS... CATALOGUE]")
 @store_option
 @reviewer_option
 @votes_option
@@ -45,8 +46,7 @@ floor_option = click.option(
 @address_options
 @model_options
 def review(
-    links: tuple[str, ...],
-    catalogue: str,
+    files: tuple[str, ...],
     store: str,
     reviewer: str,
     floor: Decimal,
@@ -55,7 +55,7 @@ def review(
     settings: "Settings",
     **terms: Any,
 ) -> None:
-    """Review the LINKS that were made to a CATALOGUE, in a web page."""
+    """Review the LINKS that were made to a CATALOGUE, or else the open draft, in a web page."""
     from musiclink.cli.display import progress_bars
     from musiclink.formats import read_links
     from musiclink.live import LiveLinker
@@ -65,8 +65,14 @@ def review(
     from musiclink.server.running import rescoring, run
     from musiclink.store.database import DecisionStore
 
+    if len(files) == 1:
+        raise click.UsageError("Give the LINKS and then the CATALOGUE, or neither to review the open draft.")
+    if files:
+        *links, catalogue = files
+        log, linked_at = read_links(links, settings.usage_options), _written_at(links)
+    else:
+        log, catalogue, linked_at, settings = _open_draft(store)
     token = own_token(address, Path(store))
-    log = read_links(list(links), settings.usage_options)
 
     def announce(url: str) -> None:
         # A browser keeps what follows "#" to itself, so the token is in no request line and no proxy's log.
@@ -80,11 +86,25 @@ def review(
         with progress_bars() as progress:
             live = LiveLinker(catalogue, progress=progress, **vars(settings) | {"decisions": store})
             progress("Sorting the queue", 0, None)
-            service = ReviewService(log, live.current(), opened, Terms(linked_at=_written_at(links), **terms))
+            service = ReviewService(log, live.current(), opened, Terms(linked_at=linked_at, **terms))
         backend = Backend(live, Path(store), token, reviewer, service.terms.votes)
         with rescoring(service, backend):
             run(backend, address, listener, announce, review_page.routes(backend, service, floor))
     _report(service.lists.precision())
+
+
+def _open_draft(store: str) -> tuple["UsageLog", str, str, "Settings"]:
+    """Its links with their value, its catalogue, when it was drafted, and how it was linked."""
+    from musiclink.bookkeeping import Books
+    from musiclink.formats import read_links
+
+    if not Path(store).exists():
+        raise InputError("No draft is open. Give LINKS and CATALOGUE, or run `musiclink distribute PERIOD` first.")
+    draft = Books(Path(), store).open_draft()
+    if draft.catalogue is None:
+        raise InputError(f"The draft {draft.name} took its catalogue from a data frame. Give LINKS and CATALOGUE.")
+    click.echo(f"Reviewing {draft.name}. What you decide is paid by the next draft.", err=True)
+    return read_links(draft.links), draft.catalogue, draft.drafted_at, draft.settings
 
 
 def _written_at(files: Iterable[str | Path]) -> str:

@@ -16,6 +16,7 @@ from musiclink.core.errors import InputError
 from musiclink.core.files import as_input_error, hidden_beside
 
 CHECKING_THREADS = 4
+CHECKSUM = xxhash.xxh3_64
 
 
 @dataclass(frozen=True)
@@ -63,7 +64,9 @@ class FolderFormat:
     def write_manifest(self, draft: Path, facts: dict[str, Any], known: dict[str, str] | None = None) -> None:
         """`known` has the checksums that need not be worked out."""
         known = known or {}
-        files = {path.name: known.get(path.name) or checksum(path) for path in sorted(draft.iterdir())}
+        files = {
+            path.name: known[path.name] if path.name in known else checksum(path) for path in sorted(draft.iterdir())
+        }
         manifest = {"format": self.version, **facts, "files": files}
         self.manifest(draft).write_text(json.dumps(manifest, indent=2) + "\n", encoding="utf-8")
 
@@ -159,4 +162,4 @@ def checksum(path: Path) -> str:
     if not path.is_file():
         return ""
     with path.open("rb") as stream:
-        return hashlib.file_digest(stream, xxhash.xxh3_64).hexdigest()
+        return hashlib.file_digest(stream, CHECKSUM).hexdigest()

@@ -45,4 +45,5 @@ MAGELLAN_MATCHERS = tuple(f"magellan-{kind}" for kind in MAGELLAN_KINDS)
 MATCHER_NAMES = ("cascade", "features", "transformer", *MAGELLAN_MATCHERS)
 # In the working folder. Commands use it unless another is named.
 DEFAULT_STORE = "decisions.sqlite"
+SETTINGS_FILE = "musiclink.toml"
 BLOCKERS = ("bm25", "dense", "hybrid")

@@ -75,7 +75,11 @@ class LongLog:
 
     def __iter__(self) -> Iterator[UsageLog]:
         """At least one piece. All have the same columns, and none holds lines of two reports."""
-        for report, source in zip(self.reports, self._sources, strict=True):
+        return (piece for _, piece in self.numbered())
+
+    def numbered(self) -> Iterator[tuple[int, UsageLog]]:
+        """Each piece with its report's number."""
+        for number, (report, source) in enumerate(zip(self.reports, self._sources, strict=True)):
             for table, fields in report:
                 missing = (NO_TEXT.alias(name) for name in self._columns if name not in table.rows)
                 lines = table.rows.with_columns(missing)
@@ -83,7 +87,7 @@ class LongLog:
                 lines = lines.with_columns(fields[name].alias(CARRIED + name) for name in self._carried)
                 if source:
                     fields = fields.with_columns(pl.col("source").fill_null(source))
-                yield UsageLog(lines, fields, report.notes, table.places, self._options, report.format_samples)
+                yield number, UsageLog(lines, fields, report.notes, table.places, self._options, report.format_samples)
 
     def collect(self) -> UsageLog:
         pieces = ((piece.lines, piece.fields, piece.places) for piece in self)

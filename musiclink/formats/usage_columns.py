@@ -82,7 +82,8 @@ def usage_mapping(table: Table, options: ReadOptions) -> tuple[Mapping, list[str
         return not mapping[field] and field != "sender_work_id" and not is_named(column, "not_date_of_use")
 
     notes = [describe(table, mapping), *misfits.values()]
-    notes += unused_notes(table, free(mapping), "--column", {field: field for field in mapping}, is_missed)
+    unused = [name for name in free(mapping) if column_key(name) not in map(column_key, options.also_used)]
+    notes += unused_notes(table, unused, "--column", {field: field for field in mapping}, is_missed)
     if mapping["currency"] and not mapping["amount"] and "amount" not in chosen:
         cause = "there is a currency, but no amount was found. Name it with --column amount=NAME"
         notes.append(Problem.at(table.name, table.header_line, cause))

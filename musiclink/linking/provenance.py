@@ -10,7 +10,9 @@ import polars as pl
 
 from musiclink.catalogue import Catalogue, is_on_cluster
 from musiclink.core.errors import InputError
+from musiclink.core.resources import shipped
 from musiclink.formats.typed import read_frame
+from musiclink.linking.settings import Settings
 
 UNREADABLE_TWICE = "none: a stream can be read only once"
 
@@ -21,6 +23,10 @@ class Input:
     name: str
     # SHA-256: of a file; of what `sha256sum *` prints in a folder; of a frame's text as CSV.
     checksum: str
+
+    @property
+    def is_known(self) -> bool:
+        return not self.checksum.startswith("none")
 
 
 def checksummed(role: str, source: Any) -> Input:
@@ -45,6 +51,18 @@ def checksummed(role: str, source: Any) -> Input:
         raise InputError(f"{path}: cannot be read: {error.strerror}.") from error
 
 
+def linking_inputs(settings: Settings) -> list[Input]:
+    """What a link depends on besides the log and the catalogue."""
+    given = {
+        "model": settings.model or shipped("models") / "default",
+        "shipped rules": shipped("rules"),
+        "rules": settings.rules,
+        "aliases": settings.aliases,
+        "decisions": settings.decisions,
+    }
+    return [checksummed(role, source) for role, source in given.items() if source is not None]
+
+
 def _of_file(path: Path) -> str:
     with path.open("rb") as stream:
         return hashlib.file_digest(stream, "sha256").hexdigest()
@@ -56,9 +74,9 @@ def stated(settings: Any, prefix: str = "") -> dict[str, str]:
     for field in fields(settings):
         value = getattr(settings, field.name)
         if is_dataclass(value):
-            found |= stated(value, f"{field.name}.")
+            found |= stated(value, f"{prefix}{field.name}.")
         elif isinstance(value, dict):
             found |= {f"{prefix}{field.name}.{key}": str(item) for key, item in value.items()}
-        elif value is not None:
+        elif value is not None and (hasattr(value, "columns") or value != ()):
             found[prefix + field.name] = "a data frame" if hasattr(value, "columns") else str(value)
     return found

@@ -27,14 +27,19 @@ def reversal_verdicts(log: UsageLog, decisions: StoredDecisions) -> pl.DataFrame
     lines = _negative_lines(log)
     if lines.is_empty():
         return None
+    paid = standing_payments(lines.select(RECORDING_COLUMNS).unique(), decisions)
+    return lines.join(paid, on=RECORDING_COLUMNS, nulls_equal=True).with_columns(method=pl.lit(BY_PAYMENT))
+
+
+def standing_payments(recordings: pl.DataFrame, decisions: StoredDecisions) -> pl.DataFrame:
+    """As `payments_behind`, less those in doubt that a person has settled."""
     with DecisionStore(decisions.path, read_only=True) as store:
-        paid = payments_behind(lines.select(RECORDING_COLUMNS).unique(), store.payments(), decisions.finder)
+        paid = payments_behind(recordings, store.payments(), decisions.finder)
     consensuses = decisions.consensus_on(paid["key"])
     answered = {key: consensus.final.number for key, consensus in consensuses.items() if consensus.final}
     # Where the payments leave a doubt, a person who has answered since the last of them has settled it.
     last_answer = pl.col("key").replace_strict(answered, default=0, return_dtype=pl.Int64)
-    paid = paid.filter((pl.col("status") == LINKED) | (last_answer <= pl.col("last_decision")))
-    return lines.join(paid, on=RECORDING_COLUMNS, nulls_equal=True).with_columns(method=pl.lit(BY_PAYMENT))
+    return paid.filter((pl.col("status") == LINKED) | (last_answer <= pl.col("last_decision")))
 
 
 def payments_behind(recordings: pl.DataFrame, payments: pl.DataFrame, finder: WorkFinder) -> pl.DataFrame:

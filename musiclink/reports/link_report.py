@@ -8,13 +8,13 @@ import polars as pl
 
 from musiclink.catalogue import Catalogue, is_on_cluster
 from musiclink.core.errors import InputError
-from musiclink.core.resources import shipped
 from musiclink.core.schemas import LIST_SEPARATOR, RECORDING_COLUMNS, REVIEW
+from musiclink.core.sums import RunningSums, detached
 from musiclink.formats import UsageLog
 from musiclink.formats.amounts import AMOUNT
 from musiclink.linking.duplicates import find_duplicates
-from musiclink.linking.provenance import Input, checksummed, stated
-from musiclink.linking.tally import MatchTally
+from musiclink.linking.provenance import Input, checksummed, linking_inputs, stated
+from musiclink.linking.tally import TALLY_KEYS, MatchTally
 from musiclink.reports.page import write_page
 from musiclink.reports.sections import LISTED, Listing, match_sections
 
@@ -27,7 +27,7 @@ _FIGURES = {"amount": UsageLog.amounts, "plays": UsageLog.plays}
 
 def write_link_report(run: "Run", settings: "Settings", inputs: list[Any], path: str | Path) -> None:
     """`inputs` are the usage logs and then the catalogue. The model and any other files are found in `settings`."""
-    notes, tally = list(run.notes), MatchTally("plays")
+    notes, sums = list(run.notes), RunningSums(*TALLY_KEYS)
     # A column is read in all pieces or in none.
     figures = {name: read for name, read in _FIGURES.items() if _is_readable(read, run, notes)}
     filled: set[str] = set()
@@ -38,7 +38,7 @@ def write_link_report(run: "Run", settings: "Settings", inputs: list[Any], path:
             currency=log.currencies(),
             **{name: figures[name](log) if name in figures else pl.lit(None, AMOUNT) for name in _FIGURES},
         )
-        tally.add(lines)
+        sums.add(detached(lines.select(*TALLY_KEYS, *_FIGURES)), *_FIGURES)
         filled |= {name for name in figures if lines[name].count()}
     write_page(
         "link.html",
@@ -48,7 +48,7 @@ def write_link_report(run: "Run", settings: "Settings", inputs: list[Any], path:
         inputs=_inputs(inputs, settings, run.linker.catalogue),
         settings=stated(settings),
         notes=notes,
-        **match_sections(tally, has_money="amount" in filled, has_plays="plays" in filled),
+        **match_sections(MatchTally(sums.total()), has_money="amount" in filled, has_plays="plays" in filled),
     )
 
 
@@ -68,17 +68,12 @@ def _duplicates(run: "Run") -> Listing:
     used = pl.when(match_status=REVIEW).then("match_candidates").otherwise("match_work_id")
     works = run.matches.recordings.select(used.unique().str.split(LIST_SEPARATOR).explode()).to_series()
     groups = find_duplicates(run.linker, works).partition_by("group", maintain_order=True)
-    return Listing([{"works": group.head(LISTED).to_dicts()} for group in groups[:LISTED]], len(groups))
+    return Listing(
+        [{"works": group.head(LISTED).to_dicts()} for group in groups[:LISTED]], len(groups), len(groups[:LISTED])
+    )
 
 
 def _inputs(inputs: list[Any], settings: "Settings", opened: Catalogue) -> list[Input]:
     *logs, catalogue = inputs
-    others = {
-        "catalogue": opened.pinned(catalogue) if is_on_cluster(catalogue) else catalogue,
-        "model": settings.model or shipped("models") / "default",
-        "rules": settings.rules,
-        "aliases": settings.aliases,
-        "decisions": settings.decisions,
-    }
-    given = [("usage", log) for log in logs] + [(role, source) for role, source in others.items() if source is not None]
-    return [checksummed(role, source) for role, source in given]
+    pinned = opened.pinned(catalogue) if is_on_cluster(catalogue) else catalogue
+    return [*(checksummed("usage", log) for log in logs), checksummed("catalogue", pinned), *linking_inputs(settings)]

@@ -7,7 +7,7 @@ from typing import Any
 import polars as pl
 
 from musiclink.core.schemas import BY_PERSON, LINKED, RECORDING_COLUMNS, REVIEW, UNMATCHED
-from musiclink.linking.tally import MatchTally
+from musiclink.linking.tally import MatchTally, expected_errors, with_keys
 
 STATUSES = (LINKED, REVIEW, UNMATCHED)
 LISTED = 25
@@ -47,10 +47,15 @@ class Measure:
 class Listing:
     rows: list[dict[str, Any]]
     count: int
+    shown: int  # how many of the `count` the rows are of
 
 
-def match_sections(tally: MatchTally, has_money: bool, has_plays: bool = False) -> dict[str, Any]:
-    rates, recordings = tally.rates(), tally.not_linked()
+def match_sections(
+    tally: MatchTally, has_money: bool, has_plays: bool = False, waiting: MatchTally | None = None
+) -> dict[str, Any]:
+    """The lists are of what is `waiting`, if that is more than this run's lines."""
+    rates, waiting = tally.rates(), waiting or tally
+    recordings = waiting.not_linked()
     measures = [_measure(rates, "lines", None)]
     if has_money:
         currencies = rates.sort("currency").partition_by("currency", maintain_order=True)
@@ -60,11 +65,12 @@ def match_sections(tally: MatchTally, has_money: bool, has_plays: bool = False) 
         "has_plays": has_plays,
         "statuses": STATUSES,
         "measures": measures,
+        "expected": expected_errors(tally.rows).to_dicts(),
         "unmatched": _most_valuable(
             recordings.filter(pl.col("match_method").ne_missing(BY_PERSON), match_status=UNMATCHED)
         ),
         "in_review": _most_valuable(recordings.filter(match_status=REVIEW)),
-        "conflicts": _most_valuable(tally.identifier_conflicts()),
+        "conflicts": _most_valuable(waiting.identifier_conflicts()),
     }
 
 
@@ -89,8 +95,14 @@ def _bars(rates: pl.DataFrame, by: str, figure: str) -> list[Bar]:
 
 
 def _most_valuable(recordings: pl.DataFrame) -> Listing:
-    """The first of each currency, since amounts in two of them cannot be ranked together."""
-    sizes = [0 - pl.col(figure).abs() for figure in ("amount", "plays", "lines") if figure in recordings]
-    ranked = recordings.sort("currency", *sizes, *RECORDING_COLUMNS, "match_reason")
-    shown = ranked.filter(pl.int_range(pl.len()).over("currency") < LISTED)
-    return Listing(shown.to_dicts(), recordings.height)
+    """The first of each currency, since amounts in two of them cannot be ranked together.
+
+    Spellings that one decision would cover are one recording, under its most valuable spelling.
+    """
+    sizes = [0 - pl.col(figure).abs() for figure in ("amount", "plays", "lines")]
+    rows = with_keys(recordings.sort(*sizes, *RECORDING_COLUMNS, "match_reason"))
+    rows = rows.group_by("key", "currency", maintain_order=True).agg(
+        pl.first(*RECORDING_COLUMNS, "match_reason"), pl.sum("amount", "plays", "lines")
+    )
+    shown = rows.sort("currency", *sizes, maintain_order=True).filter(pl.int_range(pl.len()).over("currency") < LISTED)
+    return Listing(shown.to_dicts(), rows["key"].n_unique(), shown["key"].n_unique())

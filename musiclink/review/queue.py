@@ -78,7 +78,9 @@ def work_ids(cell: str | None) -> list[str]:
 
 def _lines(links: UsageLog) -> pl.DataFrame:
     # People edit links files, and drop the columns that they have no use for.
-    matches = pl.concat([pl.DataFrame(schema=text_schema(*MATCH_COLUMNS)), links.lines], how="diagonal_relaxed")
+    matches = pl.concat(
+        [pl.DataFrame(schema=text_schema(*MATCH_COLUMNS, "match_lines")), links.lines], how="diagonal_relaxed"
+    )
     lines = links.fields.select(*RECORDING, "source").hstack(matches.select(MATCH_COLUMNS))
     lines = lines.with_columns(
         # A spreadsheet may have saved the score with a decimal comma.
@@ -86,7 +88,8 @@ def _lines(links: UsageLog) -> pl.DataFrame:
         amount=links.amounts(),
         currency=links.currencies().fill_null(""),
         plays=links.plays().abs(),
-        lines=pl.lit(1, pl.UInt32),
+        # A row of a draft stands for many lines.
+        lines=pl.coalesce(matches["match_lines"].cast(pl.UInt32, strict=False), 1),
         is_reversal=pl.col("match_method").eq_missing(BY_PAYMENT),
     )
     # No decision moves a reversal from the one work that was paid.

@@ -5,6 +5,7 @@ Rows hold raw text and no keys, so that a store outlives any change in how text 
 
 import json
 import sqlite3
+import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, suppress
 from pathlib import Path
@@ -17,6 +18,7 @@ from musiclink.core.schemas import RECORDING_COLUMNS
 from musiclink.store.connection import Connection, as_input_error
 from musiclink.store.decisions import Decision, Recording, Work, now
 from musiclink.store.format_steps import FORMAT, FORMAT_STEPS
+from musiclink.store.ledger import paid_links
 
 APPLICATION_ID = int.from_bytes(b"MLNK")
 SECONDS_TO_WAIT = 60
@@ -36,6 +38,8 @@ class DecisionStore(Connection):
         path, create = Path(path), create and not read_only
         if not create and not path.exists():
             raise InputError(f"{path}: there is no such decisions store. `musiclink review` or `init` starts one.")
+        if not path.exists():
+            _start(path)
         # Even a reader opens for writing where it may, or it could not roll back what a killed writer left.
         address = f"{path.absolute().as_uri()}?mode={'rwc' if create else 'rw'}"
         with as_input_error(path):
@@ -104,26 +108,12 @@ class DecisionStore(Connection):
     def last_number(self) -> int:
         return self.value("SELECT coalesce(max(number), 0) FROM decisions")
 
-    def record_payments(self, run: str, payments: pl.DataFrame) -> None:
-        """`payments` has RECORDING_COLUMNS and `work_id`. A `run`, the checksum of its inputs, is recorded once.
-
-        With `work_title` and `work_writers` too, as in the links file, a reversal notices an id that was reused.
-        """
-        cells = (pl.col(name) if name in payments else pl.lit(None, pl.String).alias(name) for name in _PAID)
-        # In the key's order, which SQLite writes several times faster.
-        rows = payments.select(cell.fill_null("") for cell in cells).sort(_PAID)
-        with self.writing():
-            if self.value("SELECT count(*) FROM runs WHERE checksum = ?", run):
-                return
-            self.insert("runs", ("checksum", "paid_at", "last_decision"), [(run, now(), self.last_number())])
-            numbered = rows.with_columns(run=self.value("SELECT max(number) FROM runs"))
-            self._database.executemany(f"REPLACE INTO payments VALUES ({', '.join('?' * 10)})", numbered.iter_rows())
-
     def payments(self) -> pl.DataFrame:
         """Each recording with each work that it was paid on, when it last was, and the `last_decision` before that."""
         columns = ", ".join(f"nullif({name}, '') AS {name}" for name in _PAID)
         query = f"SELECT {columns}, paid_at, last_decision FROM payments JOIN runs ON run = runs.number"
-        return self.table(query, types=_NUMBERS)
+        before_the_ledger, in_the_ledger = self.table(query, types=_NUMBERS), paid_links(self)
+        return before_the_ledger if in_the_ledger is None else pl.concat([before_the_ledger, in_the_ledger])
 
     def last_revision(self) -> int:
         """Rises with every decision and every undo."""
@@ -158,6 +148,16 @@ class DecisionStore(Connection):
         if (version := self.value("PRAGMA user_version")) > FORMAT:
             raise InputError(f"{self.path}: this decisions store has format {version}, from a later musiclink.")
         return version
+
+
+def _start(path: Path) -> None:
+    """Made aside, as a kill would otherwise leave an empty file. A link, unlike a move, replaces no rival's store."""
+    # Where a disk has no hard links, SQLite makes the file in place.
+    with suppress(OSError), tempfile.TemporaryDirectory(dir=path.parent, prefix=".") as aside:
+        (draft := Path(aside) / path.name).touch()
+        with DecisionStore(draft):
+            pass
+        path.hardlink_to(draft)
 
 
 def decisions_in(history: pl.DataFrame) -> Iterator[Decision]:

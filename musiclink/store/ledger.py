@@ -11,6 +11,7 @@ from typing import Any
 
 import polars as pl
 
+from musiclink.core.errors import InputError
 from musiclink.core.schemas import BY_PAYMENT, LINKED, RECORDING_COLUMNS
 from musiclink.store.connection import Connection
 from musiclink.store.decisions import now
@@ -75,7 +76,15 @@ def pieces(store: Connection, distribution: int, table: str) -> Iterator[bytes]:
     """One at a time, so that a reader keeps neither a long table in memory nor writers waiting."""
     where = "FROM ledger WHERE distribution = ? AND name = ?"
     for (piece,) in store.rows(f"SELECT piece {where} ORDER BY piece", distribution, table):
-        yield store.value(f"SELECT parquet {where} AND piece = ?", distribution, table, piece)
+        if (
+            content := store.value(f"SELECT CAST(parquet AS BLOB) {where} AND piece = ?", distribution, table, piece)
+        ) is None:
+            raise InputError(f"{store.path}: another run has just replaced the draft. Try again.")
+        yield content
+
+
+def table_names(store: Connection, distribution: int) -> list[str]:
+    return [name for (name,) in store.rows("SELECT DISTINCT name FROM ledger WHERE distribution = ?", distribution)]
 
 
 def add_draft(store: Connection, draft: Distribution, tables: Iterable[tuple[str, int, bytes]]) -> None:

@@ -66,6 +66,18 @@ def test_a_pool_is_spread_over_all_lines(month, lines, by, buckets):
     assert month(lines, SHARES, pool="100", pool_by=by, currency="CHF").buckets == buckets
 
 
+def test_each_station_has_its_own_fee(month):
+    lines = "work,plays,station / W1,1,North / W2,3,north / W2,1,South / W1,5,East"
+    assert month(lines, SHARES, pool_per="Station", pools={"North": 40, "*": 7}).payable == {"Ann": 17, "Bo": 37}
+
+
+def test_a_services_revenue_is_paid_only_at_a_stated_rate(month):
+    lines = "work,amount,block_id,summary_id,transaction_id,allocated_amount / W1,200,1,1,1, / W2,50,2,1,2,3"
+    with pytest.raises(InputError, match=r"line 1: has the service's revenue.*--royalty-rate"):
+        month(lines, SHARES)
+    assert month(lines, SHARES, royalty_rate="12.5").payable == {"Ann": 25, "Bo": 3}
+
+
 @pytest.mark.parametrize(
     ("lines", "settings", "message"),
     [

@@ -12,7 +12,7 @@ from musiclink import Catalogue, InputError
 from musiclink.formats import LongLog, pieces
 
 SHARES = "work_id,party,share / W1,Ann,100 / W2,Bo,50"
-HOSTILE = ["=1+1", "@SUM(A1)", "../../etc/x", "CON", "<b>&amp;", "a_x0041_b", "Åsa", "Asa", "asa", "李"]
+HOSTILE = ["=1+1", "@SUM(A1)", "../../etc/x", "CON", "<b>&amp;", "a_x0041_b", "Åsa", "Аса", "A.sa", "李"]
 
 
 def test_names_stay_text_in_statements_and_file_names(month):
@@ -108,13 +108,13 @@ def long_links(count=60):
 def test_reading_in_pieces_changes_nothing(reconciled, tmp_path, monkeypatch, kind):
     path = tmp_path / f"links.{kind}"
     getattr(long_links(), f"write_{kind}")(path)
-    reconciled(path, "whole")
+    reconciled(path, "whole/out")
     monkeypatch.setattr(pieces, "PIECE_BYTES", 500)
     monkeypatch.setattr(pieces, "PIECE_ROWS", 13)
     assert len(list(LongLog(path, batch_store={}, links=True))) > 3
-    reconciled(path, "pieces")
+    reconciled(path, "pieces/out")
     for name in ("lines.csv", "suspense.csv", "payable.csv", "totals.csv", "report.html"):
-        assert (tmp_path / "pieces" / name).read_text() == (tmp_path / "whole" / name).read_text()
+        assert (tmp_path / "pieces/out" / name).read_text() == (tmp_path / "whole/out" / name).read_text()
 
 
 @pytest.mark.parametrize("bad", ["Song,lots,,linked,W1", "Song,1,,maybe,W1", "Song,1,,linked,", "So,ng,1,,linked,W1"])
@@ -133,7 +133,9 @@ def test_a_copy_of_a_links_file_is_not_paid_again(reconciled, saved):
 
 def test_a_links_file_without_lines_gives_empty_results(reconciled, saved, tmp_path):
     assert reconciled(saved(long_links().clear().write_csv())).totals.is_empty()
-    assert (tmp_path / "out/payable.csv").read_text() == "party,currency,amount\n"
+    assert (
+        tmp_path / "out/payable.csv"
+    ).read_text() == "party,currency,amount,member,ipi,opening,earned,adjusted,deducted,closing\n"
 
 
 def test_an_index_serves_as_the_catalogue(reconciled, tmp_path):

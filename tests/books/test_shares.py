@@ -105,6 +105,23 @@ def test_shares_follow_the_date_of_use(month):
     assert month(lines, shares, period="2024Q4").payable == {"Old": 5, "New": 2}
 
 
+@pytest.mark.parametrize("end", ["2024", "2024-12"])
+def test_an_end_date_is_its_periods_last_day(month, end):
+    run = month("work,amount,date / W1,1,2024-12-15", f"work_id,party,share,valid_to / W1,Ann,100,{end}")
+    assert run.payable == {"Ann": 1}
+
+
+def test_a_period_in_which_the_owner_changes_is_held(month):
+    shares = "work_id,party,share,valid_from,valid_to / W1,Old,100,,2025-01-14 / W1,New,100,2025-01-15,"
+    run = month(LINE, shares, period="2025Q1")
+    assert run.buckets == {"on_hold": 100} and "change within the line's period" in run.reasons
+
+
+def test_a_narrower_row_replaces_the_general_one_of_its_role(month):
+    shares = "work_id,party,share,territory,role / W1,Ann,50,,writer / W1,Ann,25,DE,writer / W1,Ann,10,,publisher"
+    assert [month(LINE, shares, territory=place).payable["Ann"] for place in ("DE", "FR")] == [35, 60]
+
+
 def test_a_publisher_divides_everything_among_its_controlled_parties(month):
     shares = "work_id,party,share,controlled / W1,Ann,30,y / W1,Bo,10,y / W1,Cy,40,n / W2,Cy,100,n / W3,Ann,,y"
     run = month("work,amount / W1,100 / W2,7 / W3,3", shares, publisher=True)

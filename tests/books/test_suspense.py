@@ -17,7 +17,7 @@ def january(month):
 
 def test_a_held_line_keeps_its_origin_period_and_payments(month, january):
     (row,) = month(None, HALF, carried=january.carried("W1"), period="2025-02").rows("suspense.csv")
-    assert row == january.rows("suspense.csv")[0]
+    assert row == january.rows("suspense.csv")[0] | {"suspense_run": row["suspense_run"]}
     assert (row["amount"], row["suspense_whole"], row["suspense_period"]) == ("50", "100", "2025-01-01")
     assert json.loads(row["suspense_paid"]) == [{"work_id": "W1", "party": "Ann", "share": "50", "amount": "50"}]
     assert json.loads(row["suspense_cells"]) == {"usage_id": "U1"}
@@ -58,11 +58,9 @@ def test_a_reversal_takes_back_just_what_was_paid(month, january):
     assert (february.payable, february.rows("suspense.csv")) == ({"Ann": -50}, [])
 
 
-def test_a_reversal_in_review_waits_with_its_line(month, january):
+def test_a_reversal_follows_its_line_even_if_its_own_link_is_in_review(month, january):
     february = month("work,amount,currency / ?,-100,USD", HALF, carried=january.carried("W1"))
-    assert february.buckets == {"unclaimed": 50, "in_review": -100}
-    march = month(None, WHOLE, carried=february.carried("W1"))
-    assert (march.payable, march.rows("suspense.csv")) == ({"Ann": -50}, [])
+    assert (february.payable, february.rows("suspense.csv")) == ({"Ann": -50}, [])
 
 
 def test_a_reversal_of_a_line_that_paid_nobody_charges_nobody(month):

@@ -35,10 +35,10 @@ def run(musiclink, saved, tmp_path, monkeypatch):
 
 def test_the_summary_says_what_is_held_and_why(run, tmp_path):
     said = run("reconcile links.csv catalogue.csv --shares shares.csv -o out --convert-to EUR --rate usd=0.5")
-    assert "less than 100%" in said and "suspense.csv" in said
-    assert (tmp_path / "out/payable.csv").read_text() == "party,currency,amount\nMaren Voss,EUR,2.50\n"
+    assert "less than 100%" in said and "musiclink close out" in said and "Started the store" in said
+    assert (tmp_path / "out/payable.csv").read_text().splitlines()[1] == "Maren Voss,EUR,2.50,,,0,2.5,0,0,0"
     assert [row["bucket"] for row in rows(tmp_path / "out/totals.csv")] == [
-        "payable", "unclaimed", "on_hold", "in_review", "unmatched", "excluded",
+        "payable", "unclaimed", "on_hold", "in_review", "unmatched", "excluded", "deducted",
     ]  # fmt: skip
 
 
@@ -73,6 +73,7 @@ def test_a_held_song_called_total_is_no_total_row(run, saved, tmp_path):
 
 def test_a_recorded_payment_leads_a_later_reversal_to_its_work(run, saved, tmp_path):
     saved(LINKS.replace("Lanterns on the Estuary", "Untitled Demo"), "links.csv")
+    run("init --decisions decisions.db")
     for _ in range(2):
         run("reconcile links.csv catalogue.csv --shares shares.csv -o out --decisions decisions.db")
     saved("title,amount,currency\nUntitled Demo,-10,USD\n", "log.csv")
@@ -84,10 +85,10 @@ def test_a_recorded_payment_leads_a_later_reversal_to_its_work(run, saved, tmp_p
     ("arguments", "status", "message"),
     [
         ("links.csv catalogue.csv -o out", 1, "no share column"),
-        ("nowhere.csv catalogue.csv -o out", 1, "nowhere.csv: cannot be read"),
+        ("nowhere.csv catalogue.csv --shares shares.csv -o out", 1, "nowhere.csv: cannot be read"),
         ("catalogue.csv catalogue.csv --shares shares.csv -o out", 1, "Run `musiclink link`"),
         ("links.csv catalogue.csv --shares shares.csv -o .", 1, "Name a new folder"),
-        ("links.csv catalogue.csv --shares shares.csv -o out --decisions out/decisions.db", 1, "is inside out"),
+        ("links.csv catalogue.csv --shares shares.csv -o out --decisions typo.sqlite", 1, "no such decisions store"),
         ("links.csv catalogue.csv --shares shares.csv -o out --decisions shares.csv", 1, "shares.csv"),
         ("links.csv catalogue.csv --shares shares.csv -o out --mlc-ids MLC", 1, "no work numbers of"),
         ("links.csv catalogue.csv -o out --rate USD", 2, "USD=0.92"),

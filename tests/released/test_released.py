@@ -7,7 +7,7 @@ from pathlib import Path
 import polars as pl
 import pytest
 
-from musiclink import link, reconcile, update_index
+from musiclink import Books, link, reconcile, update_index
 
 HERE = Path(__file__).parent
 SCORES = pl.read_csv(HERE / "written" / "scores.csv")
@@ -85,6 +85,20 @@ def test_the_suspense_file_pays_what_was_held_and_nothing_twice():
         "Emi Sato": Decimal("4.4"),
     }
     assert pl.read_csv("february/suspense.csv")["amount"].sum() == 3 + 2 + 1 + 6
+
+
+def test_the_books_take_over_the_store_and_the_suspense_file(musiclink):
+    """Those who were paid on a line before there were deductions are not taken to have been overpaid."""
+    Path("musiclink.toml").write_text('catalogue = "catalogue.csv"\nshares = "shares.csv"\n[deductions]\nadmin = 10\n')
+    Path("shares.csv").write_text(Path("shares.csv").read_text() + "R05,Lockside Music,publisher,25\n")
+    books = Books()
+    february = books.distribute("2025-02", "suspense.csv")
+    assert paid(february) == {"Lockside Music": 9}
+    assert february.totals["amount"].sum() == pl.read_csv("suspense.csv")["amount"].sum()
+    assert books.held().recordings["period"].unique().to_list() == ["2025-01"]
+    again = musiclink("distribute", "2025-03", "suspense.csv")
+    assert again.exit_code == 1 and "already in the distribution 2025-02" in again.output
+    assert books.verify().problems == []
 
 
 def test_the_links_file_is_paid_as_it_was():

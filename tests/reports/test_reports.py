@@ -85,15 +85,11 @@ def test_the_reconcile_report(saved, tmp_path):
     )
     page = Page(tmp_path / "out/report.html")
     money = page.sections["Where the money went: USD"]
-    for part in (
-        "980.01 came in",
-        "600.00 is payable",
-        "400.002",
-        "Input 980.005",
-        "less than 100%",
-        f"{SCRIPT} 600.00",
-    ):
+    for part in ("980.01 is new", "600.00 to pay now", "380.00 held", "less than 100% 400.00"):
         assert part in money
+    assert f"{SCRIPT} 600.00" in page.sections["In detail: USD"]
+    assert "Lanterns on the Estuary W1 the shares add up to less" in page.sections["Works whose shares need mending"]
+    assert "Decide the 1 recording(s) in review" in page.sections["What to do next"]
     assert "Where the money went: <I>" in page.sections
     assert f"{SCRIPT} 1 -20.00 USD" in page.sections["Most valuable unmatched recordings"]
     record = page.sections["To repeat this run"]

@@ -1,6 +1,8 @@
-"""Negative lines, after `reconcile --decisions` has recorded what was paid."""
+"""Negative lines, after `reconcile` has recorded what was paid."""
 
 import pytest
+
+from musiclink.store.database import DecisionStore
 
 HEADER = "title,artist,amount,currency\n"
 HOME = "Home,Odile Farrant"
@@ -9,8 +11,11 @@ REVERSAL = f"{HEADER}{HOME},-5.00,EUR"
 
 @pytest.fixture
 def pay(society, examples, tmp_path):
+    with DecisionStore(society.store):
+        pass
+
     def pay(line, month):
-        links = society.links_file(f"{HEADER}{line},5.00,EUR")
+        links = society.links_file(f"{HEADER}{line},5.00,EUR") if isinstance(line, str) else line
         options = ("--shares", examples / "shares.csv", "--decisions", society.store, "-o", tmp_path / month)
         result = society.run("reconcile", links, society.catalogue, *options)
         assert result.exit_code == 0, result.output
@@ -39,8 +44,8 @@ def test_a_medley_is_reversed_whole(society, pay):
 
 def test_after_payments_on_two_works_a_person_chooses(society, pay, serve):
     pay(HOME, "january")
-    correct(society, "W003")
-    pay(HOME, "february")
+    links = society.saved(f"{HEADER[:-1]},match_status,match_work_id\n{HOME},6,EUR,linked,W003", "february.csv")
+    pay(links, "february")
     assert society.outcomes(REVERSAL) == [("review", None)]
 
     server = serve(*society.review_arguments(REVERSAL))

@@ -99,7 +99,14 @@ def test_credentials_in_an_address_are_refused_unprinted(musiclink, search_serve
         musiclink("index", examples / "catalogue.csv", "--elasticsearch", url, "--name", "works"),
         musiclink("link", examples / "usage_log.csv", f"{url}/works", "-o", links),
         musiclink(
-            "reconcile", examples / "truth.csv", f"{url}/works", "--shares", examples / "shares.csv", "-o", links
+            "reconcile",
+            examples / "truth.csv",
+            f"{url}/works",
+            "--shares",
+            examples / "shares.csv",
+            "--no-decisions",
+            "-o",
+            links,
         ),
     ):
         assert refused.exit_code == 1

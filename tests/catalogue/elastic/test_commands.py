@@ -51,7 +51,9 @@ def test_reconcile_pays_as_it_does_from_the_file(musiclink, address, examples, t
     links, catalogue = tmp_path / "links.csv", examples / "catalogue.csv"
     musiclink("link", examples / "usage_log.csv", address, "-o", links)
     for folder, source in (("file", catalogue), ("cluster", address)):
-        done = musiclink("reconcile", links, source, "--shares", examples / "shares.csv", "-o", tmp_path / folder)
+        done = musiclink(
+            "reconcile", links, source, "--shares", examples / "shares.csv", "--no-decisions", "-o", tmp_path / folder
+        )
         assert done.exit_code == 0, done.output
     assert (tmp_path / "cluster/payable.csv").read_bytes() == (tmp_path / "file/payable.csv").read_bytes()
 
