@@ -72,7 +72,9 @@ def read_raw_catalogue(table: Table, options: ReadOptions, needs_titles: bool) -
     for name, kind in (("writers", "writer"), ("performers", "performer")):
         if name not in mapping:
             cells[name] = joined([credit for party in parties if (credit := _credit(party, kind)) is not None])
-    entries = table.rows.with_columns(**cells).select(WORK_COLUMNS).hstack(table.places)
+    # Selecting from the whole would copy every column, to line up their chunks.
+    named = table.rows.with_columns(**cells)
+    entries = pl.DataFrame([*map(named.get_column, WORK_COLUMNS), *table.places])
     notes = [*table.notes, describe(table, shown | {"other_ids": mapping["other_ids"]}), *misfits.values()]
     notes += _unused_notes(table, unused, shown, has_shares, needs_titles)
     if needs_titles and not mapping["title"]:

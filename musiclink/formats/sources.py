@@ -167,7 +167,7 @@ def _is_utf8(file: File) -> bool:
 
 def _whole_lines(file: File) -> Iterator[bytes]:
     with file.open() as stream:
-        yield from iter(lambda: stream.read(4 * _CHUNK) + stream.readline(), b"")
+        yield from iter(lambda: stream.read(_CHUNK) + stream.readline(), b"")
 
 
 def _likely_encoding(file: File) -> str:
