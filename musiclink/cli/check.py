@@ -22,12 +22,13 @@ def check(
     file: str, kind: str | None, output: str | None, usage_options: "ReadOptions", catalogue_options: "ReadOptions"
 ) -> None:
     """Show how FILE is read, and list the problems in its data."""
+    from musiclink.books.territories import countries_in
     from musiclink.formats import check_output, write_table
     from musiclink.formats.problems import check_file
 
     if output:
         check_output(output, [file])
-    findings = check_file(file, usage_options, catalogue_options, kind)
+    findings = check_file(file, usage_options, catalogue_options, kind, is_territory=countries_in)
     problems = findings.problems
     report = [f"{file}: {_KINDS[findings.kind]}, in {findings.format}.", *findings.notes, ""]
     report += [f"  {name}: {count}" for name, count in findings.counts.items()]

@@ -1,6 +1,6 @@
 """Reads usage logs, catalogues and shares as societies and publishers hold them, and writes tables.
 
-docs/formats.md is the reference. A new catalogue format makes a `works.RawCatalogue` and is chosen in
+docs/reference/formats.md is the reference. A new catalogue format makes a `works.RawCatalogue` and is chosen in
 `catalogue.raw_catalogue_in`; a new usage format makes a `table.Table` and is chosen in `long_usage`.
 """
 

@@ -6,8 +6,9 @@ from dataclasses import dataclass, replace
 import polars as pl
 
 from musiclink.core.errors import InputError
-from musiclink.formats import bwarm, catalogue_tables, cwr, cwr_works, dsr
+from musiclink.formats import catalogue_tables, cwr
 from musiclink.formats.columns import vocabulary
+from musiclink.formats.ddex import bwarm, dsr
 from musiclink.formats.options import DEFAULTS, ReadOptions
 from musiclink.formats.shares import typed_shares
 from musiclink.formats.sources import File
@@ -30,7 +31,7 @@ class WorkTable:
 
 @dataclass(frozen=True)
 class ShareTable:
-    # One row for each party, right and territory. docs/formats.md lists the columns.
+    # One row for each party, right and territory. docs/reference/formats.md lists the columns.
     shares: pl.DataFrame
     notes: list[str]
 
@@ -70,7 +71,7 @@ def raw_catalogue_in(name: str, parts: list[Part], options: ReadOptions, needs_t
     if bwarm.is_bwarm(files):
         return bwarm.read_raw_catalogue(name, files, options)
     if registrations := [file for file in files if cwr.is_cwr(file)]:
-        raw = cwr_works.read_raw_catalogue(name, registrations, options)
+        raw = cwr.read_raw_catalogue(name, registrations, options)
         skipped = [f"{file.name}: left out, as it is not CWR." for file in files if not cwr.is_cwr(file)]
         return replace(raw, notes=skipped + raw.notes)
     if reports := [file for file in files if dsr.is_dsr(file)]:

@@ -99,6 +99,14 @@ def _unnumbered(key: str) -> str:
 
 
 _NAMES = {group: {_plain(name) for name in names} for group, names in _RULES["names"].items()}
+# For each kind of table and each field: its sets of names, best first.
+_TIERS = {
+    kind: {
+        field: [set().union(*(_NAMES[group] for group in tier)) for tier in tiers]
+        for field, tiers in _RULES[kind].items()
+    }
+    for kind in ("usage", "catalogue")
+}
 _PERFORMERS = [name for group in ("track_artist", "artist", "performer") for name in _RULES["names"][group]]
 _WHO = {
     _plain(who): kind
@@ -122,13 +130,7 @@ _SHORT_SOCIETY_COLUMNS = {
 }
 _KNOWN = set().union(*_NAMES.values(), _SOCIETY_COLUMNS)
 _TEXT_FIELDS = ("title", "alt_titles", "artist", "performers", "version", "album")
-_TEXT_NAMES = {
-    name
-    for kind in ("usage", "catalogue")
-    for field in _TEXT_FIELDS
-    for group in chain(*_RULES[kind].get(field, []))
-    for name in _NAMES[group]
-}
+_TEXT_NAMES = {name for fields in _TIERS.values() for field in _TEXT_FIELDS for name in chain(*fields.get(field, []))}
 
 
 def is_named(column: str, *groups: str) -> bool:
@@ -292,11 +294,9 @@ def _party_part(column: str) -> tuple[str, str] | None:
 def _candidates(header: Sequence[str], kind: str) -> Mapping:
     found: Mapping = {}
     free = {column: column_key(column) for column in header}
-    for field, tiers in _RULES[kind].items():
-        keys = {column: _unnumbered(key) if field in LIST_FIELDS else key for column, key in free.items()}
-        matches = (
-            [name for name, key in keys.items() if any(key in _NAMES[group] for group in tier)] for tier in tiers
-        )
+    for field, tiers in _TIERS[kind].items():
+        keys = {column: _unnumbered(key) for column, key in free.items()} if field in LIST_FIELDS else free
+        matches = ([name for name, key in keys.items() if key in tier] for tier in tiers)
         found[field] = next(filter(None, matches), [])
         free = {column: key for column, key in free.items() if column not in found[field]}
     return found

@@ -12,8 +12,9 @@ from musiclink.core.errors import InputError
 from musiclink.core.progress import Progress, silent
 from musiclink.core.schemas import MATCH_COLUMNS, RECORDING_COLUMNS, USAGE_FIELDS, USAGE_TOTAL_KEYS, USAGE_TOTALS
 from musiclink.core.sums import RunningSums
-from musiclink.formats import bwarm, cwr, dsr
+from musiclink.formats import cwr
 from musiclink.formats.columns import CARRIED, SUSPENSE_ID, usage_candidates, vocabulary
+from musiclink.formats.ddex import bwarm, dsr
 from musiclink.formats.options import DEFAULTS, ReadOptions
 from musiclink.formats.pieces import PieceKeeper
 from musiclink.formats.sources import File

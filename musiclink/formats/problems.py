@@ -11,10 +11,11 @@ from musiclink.core.currencies import CODES
 from musiclink.core.errors import InputError
 from musiclink.core.resources import shipped_rules
 from musiclink.core.schemas import LIST_SEPARATOR
-from musiclink.formats import bwarm, cwr, dsr
+from musiclink.formats import cwr
 from musiclink.formats.amounts import amount_text
 from musiclink.formats.catalogue import raw_catalogue_in, source_name
 from musiclink.formats.columns import catalogue_candidates, find_parties, usage_candidates, vocabulary
+from musiclink.formats.ddex import bwarm, dsr
 from musiclink.formats.long_usage import LongLog
 from musiclink.formats.options import DEFAULTS, ReadOptions
 from musiclink.formats.shares import SHARE_TOLERANCE, typed_shares
@@ -60,15 +61,16 @@ def check_file(
     usage_options: ReadOptions = DEFAULTS,
     catalogue_options: ReadOptions = DEFAULTS,
     kind: str | None = None,
+    is_territory: Callable[[str], object] = bool,
 ) -> Findings:
     """Reads a file as the `kind` given, or as what it looks like."""
     parts = parts_of(source)
     if kind is None:
         kind = _likely_kind(parts, usage_options, catalogue_options)
     if kind == "usage":
-        return _check_usage(LongLog(parts, usage_options))
+        return _check_usage(LongLog(parts, usage_options), is_territory)
     raw = raw_catalogue_in(source_name(source), parts, catalogue_options, needs_titles=kind == "catalogue")
-    return _check_catalogue(raw, kind, catalogue_options)
+    return _check_catalogue(raw, kind, catalogue_options, is_territory)
 
 
 def _likely_kind(parts: list[Part], usage_options: ReadOptions, catalogue_options: ReadOptions) -> str:
@@ -90,7 +92,7 @@ def _likely_kind(parts: list[Part], usage_options: ReadOptions, catalogue_option
     return "shares" if has_shares and not as_catalogue["title"] else "catalogue"
 
 
-def _check_usage(whole: LongLog) -> Findings:
+def _check_usage(whole: LongLog, is_territory: Callable[[str], object]) -> Findings:
     log = whole.collect()
     rows = log.fields.hstack(log.places)
     recordings = log.fields.select("title", "artist", "writers", "isrc", "iswc").n_unique() if rows.height else 0
@@ -99,6 +101,7 @@ def _check_usage(whole: LongLog) -> Findings:
     for read in (log.plays, log.dates, log.durations):
         findings.attempt(read)
     found = [*_identifier_problems(rows, "isrc"), *_placeholders(rows, "title", "artist", "writers")]
+    found.append(_unknown(rows, "territory", is_territory))
     found.append(
         _where(
             rows,
@@ -122,7 +125,9 @@ def _totals(what: str, money: pl.DataFrame) -> dict[str, str]:
     return dict(zip(names, amount_text(totals["amount"]), strict=True))
 
 
-def _check_catalogue(raw: RawCatalogue, kind: str, options: ReadOptions) -> Findings:
+def _check_catalogue(
+    raw: RawCatalogue, kind: str, options: ReadOptions, is_territory: Callable[[str], object]
+) -> Findings:
     entries = raw.entries
     counts = {"works": f"{entries['work_id'].n_unique():,}"}
     for name in ("iswc", "writers", "performers", "isrcs", "alt_titles") if kind == "catalogue" else ():
@@ -142,7 +147,7 @@ def _check_catalogue(raw: RawCatalogue, kind: str, options: ReadOptions) -> Find
     findings.notes += notes
     if claims is not None and (shares := findings.attempt(lambda: typed_shares(claims, options))) is not None:
         counts["share rows"] = f"{shares.height:,}"
-        found += _share_problems(shares)
+        found += [*_share_problems(shares), _unknown(shares, "territory", is_territory)]
     return findings.with_problems(found)
 
 

@@ -62,6 +62,11 @@ def test_a_repeated_row_and_a_shares_table(check):
     assert not missing(check("work_id,party,share\nW1,A,50\nW1,B,50\n"), "a shares table", "No problems")
 
 
+def test_territories_are_those_of_cisac_and_iso(check):
+    result = check("title,country\nA,JE\nB,GG\nC,RE\nD,CW\nE,Benelux\nF,Bluegrass\n")
+    assert not missing(result, "1 problem(s)", 'line 7: the territory "Bluegrass" is not known')
+
+
 def test_an_ambiguous_amount_is_settled_by_an_option(check):
     assert not missing(check("title,amount\na,1.234\n"), "line 2", "--decimal-mark")
     assert not missing(check("title,amount\na,1.234\n", "--decimal-mark", ","), ": 1234\n")

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import polars as pl
 
 from musiclink.core.errors import InputError
-from musiclink.formats import ddex
-from musiclink.formats.dsr_revenue import with_amounts
+from musiclink.formats.ddex import syntax
+from musiclink.formats.ddex.revenue import with_amounts
 from musiclink.formats.options import ReadOptions
 from musiclink.formats.sources import File
 from musiclink.formats.table import PLACE, Problem, Table, check_cell_lengths, joined, place, refuse_any
@@ -78,7 +78,7 @@ def read_reports(files: list[File], options: ReadOptions) -> dict[str, Table]:
 
 
 def _read_part(file: File, options: ReadOptions) -> _Part:
-    lines = ddex.records(file, options.encoding)
+    lines = syntax.records(file, options.encoding)
     records = lines.filter(~pl.col("text").str.starts_with("#")).with_columns(
         type=pl.when(pl.col("text").str.contains(r"^[A-Z]{2}[A-Z0-9]{2}(?:\.[0-9]+)?(?:\t|$)")).then(
             pl.col("text").str.head(4)
@@ -94,14 +94,14 @@ def _read_part(file: File, options: ReadOptions) -> _Part:
     refuse_any(records, (kind == "HEAD") != (position == 0), "a DSR file has one HEAD record, which comes first.")
     if records["type"][-1] != "FOOT":
         raise InputError(f"{place(records, -1)}: the file ends here without its FOOT record, so it is cut off.")
-    stated = ddex.cells(records[-1], {"lines": 1})["lines"][0]
+    stated = syntax.cells(records[-1], {"lines": 1})["lines"][0]
     # Senders differ on whether comments count.
     agrees = stated in (None, str(lines.height), str(records.height))
     miscount = Problem.at(
         file.name, records["line"][-1], f"FOOT counts {stated} lines, but the file has {lines.height}"
     )
     notes: list[str] = [] if agrees else [miscount]
-    return _Part(file.name, ddex.cells(records[0], _HEAD).row(0, named=True), records, notes)
+    return _Part(file.name, syntax.cells(records[0], _HEAD).row(0, named=True), records, notes)
 
 
 def _in_order(parts: list[_Part]) -> list[_Part]:
@@ -120,12 +120,12 @@ def _in_order(parts: list[_Part]) -> list[_Part]:
 def _read_report(parts: list[_Part]) -> Table:
     name, head = parts[0].name, parts[0].head
     records = pl.concat(part.records for part in parts).with_row_index("order")
-    sales = ddex.typed(records, _SALES).with_row_index("sale")
+    sales = syntax.typed(records, _SALES).with_row_index("sale")
     if sales.is_empty():
         raise InputError(f"{name}: the DSR report holds no sales records ({', '.join(_SALES)}), so no usage.")
     sales, notes = with_amounts(records, sales, _recordings_sold(records, sales))
     lines = sales.with_columns(
-        *map(ddex.single, ("title", "subtitle", "artist", "album")),
+        *map(syntax.single, ("title", "subtitle", "artist", "album")),
         date=pl.coalesce("date", pl.lit(head["start"], pl.String)),
         source=pl.lit(head["sender_name"], pl.String),
     )
@@ -145,7 +145,7 @@ def _read_report(parts: list[_Part]) -> Table:
 def _recordings(records: pl.DataFrame) -> pl.DataFrame:
     """Each resource, with what the MW01 records after it say of its works."""
     lists = ("iswc", "writers", "arrangers", "sender_work_id", "work_titles")
-    both = ddex.typed(records, _RESOURCES | _WORKS).with_columns(ddex.several(name) for name in (*lists, "isrc"))
+    both = syntax.typed(records, _RESOURCES | _WORKS).with_columns(syntax.several(name) for name in (*lists, "isrc"))
     is_resource = pl.col("type") != "MW01"
     owner = pl.when(is_resource).then("order")
     # Under an LI01, a work is the rights controller's own, and does not say which of several resources it is in.
@@ -172,7 +172,7 @@ def _recordings_sold(records: pl.DataFrame, sales: pl.DataFrame) -> pl.DataFrame
     """A row for each `sale` and recording. The sale of a release is one of every track on it."""
     recordings = _recordings(records)
     keys = recordings.select(*_BLOCK, "owner", "resource", "dsp_resource_id")
-    releases = ddex.typed(records, _RELEASES)
+    releases = syntax.typed(records, _RELEASES)
     listed = releases.filter(pl.col("type") == "RE02").select(
         *_BLOCK, "release", resource=pl.col("resources").str.split("|")
     )

@@ -7,7 +7,7 @@ import polars as pl
 
 from musiclink.core.errors import InputError
 from musiclink.core.schemas import WORK_COLUMNS
-from musiclink.formats import ddex
+from musiclink.formats.ddex import syntax
 from musiclink.formats.options import ReadOptions
 from musiclink.formats.shares import role_kind
 from musiclink.formats.sources import File
@@ -108,7 +108,7 @@ def _read(kind: str, files: list[File], options: ReadOptions) -> pl.DataFrame:
         raise InputError(f"{files[0].name} and {files[1].name}: a BWARM feed has one file of {kind}.")
     if not files or not files[0].opening():
         return pl.DataFrame(schema={"file": pl.String, "line": pl.UInt32} | dict.fromkeys(names, pl.String))
-    lines = ddex.records(files[0], options.encoding)
+    lines = syntax.records(files[0], options.encoding)
     first = lines["text"].first()
     header = first.lstrip("#").split("\t") if isinstance(first, str) and re.match(r"#.*\t", first) else None
     positions = {}
@@ -122,8 +122,8 @@ def _read(kind: str, files: list[File], options: ReadOptions) -> pl.DataFrame:
             positions[name.rstrip("?")] = found[0]
         elif not name.endswith("?"):
             raise InputError(f"{files[0].name}, line 1: the BWARM header has no column whose name ends in {ending}.")
-    table = ddex.cells(lines.filter(~pl.col("text").str.starts_with("#")), positions)
-    return table.with_columns(ddex.single(name) if name in positions else NO_TEXT.alias(name) for name in names)
+    table = syntax.cells(lines.filter(~pl.col("text").str.starts_with("#")), positions)
+    return table.with_columns(syntax.single(name) if name in positions else NO_TEXT.alias(name) for name in names)
 
 
 def _claims(shares: pl.DataFrame) -> pl.DataFrame:

@@ -8,7 +8,7 @@ from typing import Any
 
 import polars as pl
 
-from musiclink.formats import ddex
+from musiclink.formats.ddex import syntax
 
 Record = dict[str, Any]
 
@@ -54,10 +54,10 @@ class Summary:
 def read_summaries(records: pl.DataFrame, named: set[str]) -> dict[str, Summary]:
     """`named` are the ids that sales name. An SY05 that none names adds its allocations to its SY04."""
     # Each file of a split report repeats them.
-    found = ddex.typed(
+    found = syntax.typed(
         records.filter(pl.col("type").str.starts_with("SY")).unique("text", maintain_order=True), LAYOUTS
     )
-    found = ddex.with_numbers(
+    found = syntax.with_numbers(
         found.with_columns(pl.col("allocated").str.split("|")).explode("allocated"),
         "revenue",
         "allocated",

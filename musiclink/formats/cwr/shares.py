@@ -3,7 +3,7 @@
 import polars as pl
 
 from musiclink.formats.columns import RIGHTS
-from musiclink.formats.cwr import PUBLISHERS, WRITERS, field, of_type, person, without_faulty
+from musiclink.formats.cwr.records import PUBLISHERS, WRITERS, field, of_type, person, without_faulty
 from musiclink.formats.table import PLACE
 
 # Where each kind of record starts its performing share, and how far on the next right's is.

@@ -5,7 +5,7 @@ import polars as pl
 from musiclink.core import identifiers
 from musiclink.core.errors import InputError
 from musiclink.core.schemas import WORK_COLUMNS
-from musiclink.formats.cwr import (
+from musiclink.formats.cwr.records import (
     PUBLISHERS,
     TRANSACTION_TYPES,
     WRITERS,
@@ -15,7 +15,7 @@ from musiclink.formats.cwr import (
     read_records,
     without_faulty,
 )
-from musiclink.formats.cwr_shares import read_claims
+from musiclink.formats.cwr.shares import read_claims
 from musiclink.formats.options import ReadOptions
 from musiclink.formats.sources import File
 from musiclink.formats.table import PLACE, Problem, joined, line_list, refuse_any

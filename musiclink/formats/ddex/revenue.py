@@ -7,9 +7,9 @@ from itertools import accumulate, pairwise
 import polars as pl
 
 from musiclink.core.frames import text_schema
-from musiclink.formats import ddex
 from musiclink.formats.amounts import AMOUNT, DECIMALS, amount_text
-from musiclink.formats.dsr_summaries import DETAILS, Summary, read_summaries
+from musiclink.formats.ddex import syntax
+from musiclink.formats.ddex.summaries import DETAILS, Summary, read_summaries
 from musiclink.formats.table import Problem, refuse_any
 
 _ALLOCATIONS = {"LI01": {"block": 1, "summary_id": 2, "right": 7, "own_allocation": 9}}
@@ -20,10 +20,10 @@ _TOLERANCE = Decimal("0.005")
 
 def with_amounts(records: pl.DataFrame, sales: pl.DataFrame, sold: pl.DataFrame) -> tuple[pl.DataFrame, list[str]]:
     """A row for each recording `sold` and each right, with its money and the cells of its sale and summary."""
-    sales = ddex.with_numbers(sales, "usages", "returns", "price", "own_revenue")
+    sales = syntax.with_numbers(sales, "usages", "returns", "price", "own_revenue")
     refuse_any(sales, pl.col("usages").is_null(), "this sale does not say how many usages it had.")
     sales = sales.with_columns(plays=pl.col("usages") - pl.col("returns").fill_null(0)).drop("dsp_resource_id")
-    parts, notes = _allocated_parts(sales, ddex.with_numbers(ddex.typed(records, _ALLOCATIONS), "own_allocation"))
+    parts, notes = _allocated_parts(sales, syntax.with_numbers(syntax.typed(records, _ALLOCATIONS), "own_allocation"))
     summaries = read_summaries(records, set(parts["summary_id"].unique()))
     parts = _with_summaries(parts, summaries)
     lines = parts.join(sold, on="sale", maintain_order="left_right").with_row_index("row")

@@ -1,0 +1,1 @@
+"""DDEX's flat files: DSR usage reports and the BWARM catalogue feed."""
