@@ -23,6 +23,8 @@ def portions_of(uses: pl.DataFrame, shares: pl.DataFrame, rights: pl.Series, pub
     tried = uses.filter(unsaid).drop("right").join(rights.to_frame("right"), how="cross").select(uses.columns)
     cases = pl.concat([uses.filter(~unsaid), tried]).sort("use", "right").with_row_index("case")
 
+    others = shares.filter(~pl.col("is_collection"), ~pl.col("controlled"), pl.col("share") > 0)["work_id"]
+    cases = cases.with_columns(has_other_owners=pl.col("work_id").is_in(others.implode()))
     portions = _portions(cases, _shares_in_force(cases, shares), publisher)
     portions = portions.join(cases.select("case", "use", "work_id"), on="case")
     differing = uses.join(_differing_by_right(portions.join(tried, on="use", how="semi")), on="use", how="semi")
@@ -86,10 +88,14 @@ def _portions(cases: pl.DataFrame, shares: pl.DataFrame, publisher: bool) -> pl.
         total=pl.sum("share"),
         placeless=pl.col("in_place").has_nulls(),
         timeless=pl.col("in_time").has_nulls(),
+        is_submitted=(pl.col("is_collection") & pl.col("controlled")).any(),
         unstated=(pl.col("controlled") & pl.col("share").is_null()).any() & publisher,
     )
     total = pl.col("total").fill_null(0)
-    verdicts = cases.join(verdicts, on="case", how="left").select("case", total, hold=_reason_to_hold())
+    # A CWR submitter states what it collects itself. The rest is not missing, but somebody else's to register.
+    is_partial = pl.col("is_submitted") & pl.col("has_other_owners") & (not publisher)
+    verdicts = cases.join(verdicts, on="case", how="left")
+    verdicts = verdicts.select("case", total, hold=_reason_to_hold(), is_partial=is_partial)
     shares = shares.join(verdicts.filter(pl.col("hold").is_null()), on="case", how="semi").filter(
         pl.col("share") > 0, pl.col("controlled") | (not publisher)
     )
@@ -108,6 +114,8 @@ def _portions(cases: pl.DataFrame, shares: pl.DataFrame, publisher: bool) -> pl.
     shortfall = (
         pl.when(total == 0)
         .then(pl.lit("no shares are registered for this use"))
+        .when("is_partial")
+        .then(pl.lit("the submitter does not collect for the other parties"))
         .otherwise(pl.lit("no party is controlled" if publisher else "the shares add up to less than 100%"))
     )
     rest = verdicts.filter(is_unclaimed | ((total < WHOLE - TOLERANCE) & (not publisher))).select(

@@ -171,3 +171,23 @@ def test_no_kind_of_space_makes_another_party_or_work(month, padded, space):
     work, party = (padded.format(text=text, space=space) for text in ("W1", "Ann"))
     shares = [{"work_id": "W1", "party": "Ann", "share": "50"}, {"work_id": work, "party": party, "share": "50"}]
     assert month(LINE, shares).payable == {"Ann": 100}
+
+
+def test_a_co_writers_part_is_held_as_not_collected_by_the_submitter(month, examples):
+    lines = "work,amount,right,territory / HS001,100,performing,DE"
+    run = month(lines, catalogue=examples / "formats/registrations.V21")
+    assert (run.buckets["unclaimed"], run.reasons) == (25, "the submitter does not collect for the other parties")
+
+
+def test_a_publisher_is_not_paid_where_another_collects(month, examples, saved):
+    text = (examples / "formats/registrations.V21").read_text()
+    abroad = next(line for line in text.splitlines() if "E0840" in line)
+    path = saved(text.replace(abroad, "OPT" + abroad[3:34] + "050001000010000I0840N002"))
+    run = month("work,amount,right,territory / HS001,100,performing,US", catalogue=path, publisher=True)
+    assert run.payable == {"MIRA OKAFOR": 100}
+
+
+@pytest.mark.parametrize("territory", ["JE", "GG", "RE", "CW"])
+def test_small_territories_are_known(month, territory):
+    shares = "work_id,party,share,territory / W1,Ann,100,World except US / W1,Bo,100,US"
+    assert month(f"work,amount,territory / W1,10,{territory}", shares).payable == {"Ann": 10}
