@@ -32,6 +32,8 @@ class LiveLinker:
     `catalogue` and `settings` are those of `link`. Several threads may share one. Methods raise `InputError`.
     """
 
+    _linker: Linker
+
     def __init__(self, catalogue: Any, *, progress: Progress = silent, **settings: Any) -> None:
         self.settings, self._source, self._lock = settings_of(**settings), catalogue, threading.Lock()
         self._next_cluster_check = 0.0
@@ -72,7 +74,7 @@ class LiveLinker:
         self.settings = replace(self.settings, decisions=path)
 
     def _open(self, version: object, progress: Progress = silent) -> None:
-        self._linker: Linker = open_linker(self._source, self.settings, progress)
+        self._linker = open_linker(self._source, self.settings, progress)
         self._version: object = version
         self.changes += 1
         self.work_search = WorkSearch(self._linker.catalogue, is_on_cluster=is_on_cluster(self._source))
