@@ -42,7 +42,9 @@ def worksheet(state: QueueState, floor: Decimal, *, with_unmatched: bool) -> pl.
 
 def chosen_ids(cells: Mapping[str, str | None], place: str) -> list[str]:
     """By candidates' numbers in `candidate`, or by ids in `work_id`."""
-    given, numbers = work_ids(cells["work_id"]), work_ids(cells.get("candidate"))
+    given = work_ids(cells["work_id"])
+    # A data frame saves a column of numbers and blanks as 1.0.
+    numbers = [number.removesuffix(".0") for number in work_ids(cells.get("candidate"))]
     offered = [cells.get(name) for name in CANDIDATES]
     if given and numbers:
         raise InputError(f"{place}it has both a candidate and a work_id. Empty one.")
