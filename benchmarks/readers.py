@@ -1,12 +1,13 @@
 """Times each reader on generated files of a usual size and of ten times that.
 
-    python benchmarks/readers.py [--only cwr] [--scale 2]
+    python benchmarks/readers.py [--only cwr] [--scale 2] [--against CHECKOUT]
 
 Each reading has a process of its own, so that its peak memory is its own. Linux only.
 """
 
 import argparse
 import json
+import os
 import subprocess
 import sys
 import tempfile
@@ -82,6 +83,13 @@ def write_log(rows: int, path: Path) -> None:
     write_table(log(rows), path)
 
 
+def write_log_with_gaps(rows: int, path: Path) -> None:
+    """One line in five has nothing but a title, as a subtotal has."""
+    number = pl.int_range(pl.len())
+    kept = {"artist": number % 3 > 0, "writers": number % 4 == 1, "isrc": number % 5 == 1}
+    log(rows).with_columns(pl.when(is_kept).then(name) for name, is_kept in kept.items()).write_csv(path)
+
+
 def write_irregular_log(rows: int, path: Path) -> None:
     path.write_text(log(rows).write_csv() + 'Salt Road 12" Mix,The Low Tides,,,1,1,EUR\n', encoding="utf-8")
 
@@ -93,6 +101,7 @@ CASES: dict[str, tuple[int, str, Callable[[int, Path], object], Callable[[str], 
     "CSV log": (200_000, "log.csv", write_log, read_usage),
     "CSV catalogue, plain Polars": (200_000, "works.csv", lambda rows, path: table(rows).write_csv(path), plain_polars),
     "CSV catalogue": (200_000, "works.csv", lambda rows, path: table(rows).write_csv(path), read_catalogue),
+    "CSV log, credits missing": (200_000, "gaps.csv", write_log_with_gaps, read_usage),
     "CSV log, irregular quoting": (20_000, "irregular.csv", write_irregular_log, read_usage),
     "Parquet log": (200_000, "log.parquet", write_log, read_usage),
     "JSON Lines log": (10_000, "log.jsonl", lambda rows, path: log(rows).write_ndjson(path), read_usage),
@@ -122,17 +131,25 @@ def measure(case: str, path: str) -> dict[str, float]:
     return {"seconds": seconds, "cpu": cpu, "memory": peak - before}
 
 
+def measured(case: str, path: Path, checkout: str | None = None) -> dict[str, float]:
+    environment = os.environ | ({"PYTHONPATH": checkout} if checkout else {})
+    command = [sys.executable, __file__, "--measure", case, str(path)]
+    return json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True, env=environment).stdout)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", default="", help="run the cases with this in their name")
     parser.add_argument("--scale", type=float, default=1, help="multiply every size by this")
+    parser.add_argument("--against", metavar="CHECKOUT", help="also give the CPU seconds of the code in this folder")
     parser.add_argument("--measure", nargs=2, help=argparse.SUPPRESS)
     arguments = parser.parse_args()
     if arguments.measure:
         print(json.dumps(measure(*arguments.measure)))
         return
-    print("| Reader | Lines | Seconds | CPU seconds | Memory, MB | Lines a second, larger file |")
-    print("|---|--:|--:|--:|--:|--:|")
+    other = " CPU seconds, other code |" if arguments.against else ""
+    print(f"| Reader | Lines | Seconds | CPU seconds | Memory, MB |{other} Lines a second, larger file |")
+    print("|---|--:|--:|--:|--:|--:|" + "--:|" * bool(other))
     with tempfile.TemporaryDirectory() as folder:
         for case, (usual, name, write, _) in CASES.items():
             if arguments.only.lower() not in case.lower():
@@ -142,9 +159,10 @@ def main() -> None:
                 path = Path(folder) / f"{size}-{name}"
                 if not path.exists():
                     write(size, path)
-                command = [sys.executable, __file__, "--measure", case, str(path)]
-                results.append(json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout))
-            forms = {"seconds": ".3f", "cpu": ".3f", "memory": ",.0f"}
+                results.append(measured(case, path))
+                if arguments.against:
+                    results[-1]["other"] = measured(case, path, arguments.against)["cpu"]
+            forms = {"seconds": ".3f", "cpu": ".3f", "memory": ",.0f"} | ({"other": ".3f"} if arguments.against else {})
             pairs = [" / ".join(format(result[key], form) for result in results) for key, form in forms.items()]
             rate = round(sizes[1] / results[1]["seconds"], -3)
             print(f"| {case} | {sizes[0]:,} / {sizes[1]:,} | {' | '.join(pairs)} | {rate:,.0f} |", flush=True)
