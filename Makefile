@@ -1,10 +1,11 @@
-PYTHON ?= python3
+# ONNX Runtime has no build for a later Python yet.
+PYTHON ?= python$(shell cat .python-version)
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo set-up test lint lock
+.PHONY: demo set-up test lint model lock
 
 demo: .venv/base
 	$(BIN)/musiclink link examples/usage_log.csv examples/catalogue.csv -o links.csv
@@ -22,9 +23,13 @@ lint: .venv/extras
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
 
+# models/README.md says what DATA holds. Run it again to resume.
+model: .venv/extras
+	$(BIN)/python scripts/train_shipped_model.py "$(or $(DATA),$(error Name the data folder: make model DATA=...))" $(OPTIONS)
+
 # Needs uv. The NVIDIA packages are left to torch, which pins them itself.
 lock:
-	uv pip compile pyproject.toml --all-extras --universal --python-version 3.11 --no-header --no-annotate --quiet \
+	uv pip compile pyproject.toml --all-extras --universal --upgrade --no-header --no-annotate --quiet \
 		--output-file constraints.txt
 	sed -i.bak -E '/^(nvidia-|cuda-|triton)/d' constraints.txt && rm constraints.txt.bak
 

@@ -34,7 +34,7 @@ class Job:
 
 
 def forms(titles: pl.Series) -> pl.DataFrame:
-    phrases = TITLES.forms(TITLES.fold(titles))
+    phrases = TITLES.forms(titles)
     return phrase_table(phrases).with_columns(word=phrase_texts(phrases).str.split(" "))
 
 

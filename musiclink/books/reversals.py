@@ -13,7 +13,7 @@ from musiclink.books.exact import exact_parts
 from musiclink.books.schemas import LINE, NEW, REVERSAL, event, shaped
 from musiclink.core.schemas import BY_PAYMENT, LINKED, RECORDING_COLUMNS
 from musiclink.normalize import Normalizer
-from musiclink.store.keys import recording_keys
+from musiclink.store.keys import text_keys
 
 # Gives the lines that meet a condition.
 Finder = Callable[[pl.Expr], Iterable[pl.DataFrame]]
@@ -41,7 +41,7 @@ def reversals_among(
         # Failing the very same cells, those that a decision would take for the same recording.
         keys = cells.hash_rows()
         alike = _alike(links, left["link"])
-        loose = recording_keys(cells[alike], Normalizer())
+        loose = text_keys(cells[alike], Normalizer())
         keys = keys.scatter(alike, loose.hash().zip_with(loose.is_not_null(), keys[alike]))
         pairs = pl.concat(
             [pairs, _pairs(left, keys, links, earlier, [], pairs.filter("is_mirror").select(id="origin"))]

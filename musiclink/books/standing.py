@@ -15,7 +15,7 @@ from musiclink.core.schemas import (
 from musiclink.linking.reversals import standing_payments
 from musiclink.store.database import decisions_in
 from musiclink.store.decisions import MERGE, MISSING, REJECT
-from musiclink.store.keys import recording_keys
+from musiclink.store.keys import recording_keys, without_isrc
 from musiclink.store.stored_decisions import StoredDecisions
 
 _AS_GIVEN = {
@@ -57,7 +57,7 @@ def reopened(links: pl.DataFrame, decisions: StoredDecisions | None, revision: i
         return flags
     undone = decisions.history.filter(pl.col("revision") > revision, pl.col("undone_at").is_not_null())
     if (refusals := undone.filter(pl.col("kind").is_in([REJECT, MISSING]))).height:
-        flags |= _keys(links, decisions).is_in(refusals["key"].implode()).fill_null(False)
+        flags |= _keys(links, decisions).is_in(without_isrc(refusals["key"]).implode()).fill_null(False)
     merged = [work_id for merge in decisions_in(undone.filter(kind=MERGE)) for work_id in merge.work_ids]
     return flags | links["match_work_id"].is_in(merged).fill_null(False)
 
@@ -66,7 +66,7 @@ def _decided(links: pl.DataFrame, decisions: StoredDecisions) -> pl.DataFrame:
     links = links.hstack(_effects(links, decisions))
     by_person = (links["match_method"] == BY_PERSON).arg_true()
     # A person's link from other books stands; one whose decision this store has seen withdrawn does not.
-    is_known = _keys(links[by_person], decisions).is_in(decisions.history["key"].implode()).fill_null(False)
+    is_known = _keys(links[by_person], decisions).is_in(without_isrc(decisions.history["key"]).implode()).fill_null(False)
     links = links.with_columns(
         was_decided_here=pl.repeat(False, links.height, eager=True).scatter(by_person, is_known),
         follows_payment=_follow_a_payment(links, decisions),
@@ -146,4 +146,5 @@ def _kept(ids: pl.Expr, merges: pl.DataFrame) -> pl.Expr:
 
 
 def _keys(links: pl.DataFrame, decisions: StoredDecisions) -> pl.Series:
-    return recording_keys(links, decisions.finder.normalizer)
+    """A decision may have held for the same text under another ISRC."""
+    return without_isrc(recording_keys(links, decisions.finder.normalizer))

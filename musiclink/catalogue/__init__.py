@@ -18,7 +18,7 @@ from musiclink.formats import ReadOptions, WorkTable, read_catalogue
 from musiclink.normalize import Normalizer
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Catalogue:
     """Works are known by their row. Rows are in order of `work_id`, so that the file's own order changes no result."""
 

@@ -43,7 +43,9 @@ def train(
     settings: "Settings",
     **recipe: Any,
 ) -> None:
-    """Fit a model to the LABELS, a labelled set from `musiclink pairs` or a truth file, for `link --model`.
+    """Fit a model to the LABELS, for `link --model`.
+
+    LABELS is a store, past links as `decisions import` takes them, a labelled set from `pairs`, or a truth file.
 
     Fine-tuning is saved in DIR.checkpoint as it goes, and the same command resumes it.
     """

@@ -2,9 +2,9 @@
 
 import polars as pl
 
-from musiclink.core.schemas import EVIDENCE_COLUMNS, MATCH_COLUMNS, RECORDING_COLUMNS, WORK_COLUMNS
+from musiclink.core.schemas import EVIDENCE_COLUMNS, MATCH_COLUMNS, RECORDING_COLUMNS, TEXT_COLUMNS, WORK_COLUMNS
 
-# Within a run, a recording is known by the number of its distinct evidence, and a work by its row in the catalogue.
+# Within a run, a recording is known by the number of its distinct text, and a work by its row in the catalogue.
 ROW = pl.UInt32()
 ROWS = pl.List(ROW)
 PAIR = ["recording", "work"]
@@ -14,9 +14,10 @@ def text_schema(*names: str) -> pl.Schema:
     return pl.Schema(dict.fromkeys(names, pl.String()))
 
 
-# All that a usage line's link depends on. Sorted by it, the recordings with the same evidence lie together.
+# All that a usage line's link depends on.
 RECORDING = text_schema(*EVIDENCE_COLUMNS, *RECORDING_COLUMNS)
-EVIDENCE = text_schema(*EVIDENCE_COLUMNS)
+# What is matched: the evidence, with its version and album worked into the title.
+TEXT = text_schema(*TEXT_COLUMNS)
 WORK = text_schema(*WORK_COLUMNS)
 NO_PAIRS = pl.DataFrame(schema=dict.fromkeys(PAIR, ROW))
 # What blocking gives. `meaning` is the cosine of the two titles, and 0 unless dense blocking found the pair.
@@ -35,6 +36,11 @@ VERDICT = pl.Schema(
     }
 )
 MATCH = pl.Schema(text_schema(*MATCH_COLUMNS) | {"match_score": pl.Float64()})
+
+
+def as_recordings(lines: pl.DataFrame) -> pl.DataFrame:
+    """RECORDING, from what a caller knows of some lines. A field that it does not give is empty."""
+    return lines.match_to_schema(RECORDING, missing_columns="insert", extra_columns="ignore")
 
 
 def conformed(frame: pl.DataFrame, schema: pl.Schema) -> pl.DataFrame:

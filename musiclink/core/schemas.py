@@ -6,7 +6,7 @@ LIST_SEPARATOR = "|"
 RECORDING_COLUMNS = ("title", "artist", "writers", "isrc", "iswc", "sender_work_id")
 TEXT_COLUMNS = RECORDING_COLUMNS[:3]
 # A recording's evidence: the cells that are compared with a work's. Nothing stored is keyed by them.
-EVIDENCE_COLUMNS = ("title", "artist", "writers")
+EVIDENCE_COLUMNS = (*TEXT_COLUMNS, "version", "album")
 WORK_COLUMNS = ("work_id", "iswc", "title", "alt_titles", "writers", "performers", "isrcs")
 # `WorkTable.related`: the work is a `medley` or `composite` with this part, or a `version` or `excerpt` of this work.
 # `related_id` is that work's id if the catalogue has it, and `seconds` a part's length.

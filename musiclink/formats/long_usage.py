@@ -10,7 +10,7 @@ import polars as pl
 from musiclink.core.batch_store import BatchStore
 from musiclink.core.errors import InputError
 from musiclink.core.progress import Progress, silent
-from musiclink.core.schemas import MATCH_COLUMNS, RECORDING_COLUMNS, USAGE_FIELDS, USAGE_TOTAL_KEYS, USAGE_TOTALS
+from musiclink.core.schemas import MATCH_COLUMNS, USAGE_FIELDS, USAGE_TOTAL_KEYS, USAGE_TOTALS
 from musiclink.core.sums import RunningSums
 from musiclink.formats import cwr
 from musiclink.formats.columns import CARRIED, SUSPENSE_ID, usage_candidates, vocabulary
@@ -103,11 +103,6 @@ class LongLog:
             lines = piece.fields.with_columns(*piece.weights(), piece.currencies(), piece.places["file"])
             sums.add(lines, "plays", "amount")
         return sums.total().select(USAGE_TOTALS)
-
-    @cached_property
-    def recordings(self) -> pl.DataFrame:
-        """The distinct RECORDING_COLUMNS."""
-        return self.totals.select(RECORDING_COLUMNS).unique()
 
 
 def _report_parts(sources: Source | list[Source], options: ReadOptions) -> list[Part]:

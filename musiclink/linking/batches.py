@@ -12,8 +12,11 @@ from musiclink.linking import stages
 from musiclink.linking.engines import Engine, Load, on_threads
 from musiclink.linking.stages import Compared, Judged, Stage, Tools
 from musiclink.matching.candidates import CandidatePairs, RecordingKeys
-from musiclink.matching.context import outline, run_context, with_context
+from musiclink.matching.context import Background, outline, run_context, with_context
 from musiclink.matching.matchers import is_alive
+from musiclink.matching.memory import Memory
+from musiclink.matching.merged import NO_MERGES
+from musiclink.matching.model import Model
 from musiclink.matching.trees import Trees
 
 RECORDINGS_PER_BATCH = 12_000
@@ -24,14 +27,15 @@ class ComparedRun(CandidatePairs):
     """All of a run's pairs at once, as training needs them."""
 
     keys: RecordingKeys
+    background: Background
 
     def screened(self, screen: Trees) -> "ComparedRun":
         return replace(self, pairs=self.pairs.with_columns(screen=screen.log_odds(self.pairs)))
 
-    def alive_in_context(self) -> pl.DataFrame:
+    def alive_in_context(self, model: Model) -> pl.DataFrame:
         """The pairs that their `screen` score lets through, as `judge` would see them."""
         alive = self.pairs.filter(is_alive)
-        return with_context(alive, run_context(outline(alive), self.keys, NO_PAIRS, self.catalogue))
+        return with_context(alive, run_context(outline(alive), self.keys, self.background, self.catalogue, model))
 
 
 class BatchPipeline:
@@ -50,22 +54,24 @@ class BatchPipeline:
         self.size = RECORDINGS_PER_BATCH
         self.starts = range(0, max(len(texts), 1), self.size)
 
-    def compare(self, identified: pl.DataFrame = NO_PAIRS) -> "BatchPipeline":
+    def compare(self, identified: pl.DataFrame = NO_PAIRS, merges: pl.DataFrame = NO_MERGES) -> "BatchPipeline":
         """The `identified` pairs are compared whether blocking finds them or not."""
         identified = _in_order(identified)
         # Named by what they were made from, so that a run on other input finds nothing to resume from.
-        self._compared = f"compared-{self.size}-{fingerprint(self.texts, identified)}"
-        self._run(stages.compare, "Comparing candidates", self._compared, self._loader(identified=identified))
+        self._compared = f"compared-{self.size}-{fingerprint(self.texts, identified, merges)}"
+        given = self._loader(identified=identified)
+        self._run(
+            stages.compare, "Comparing candidates", self._compared, lambda start: {**given(start), "merges": merges}
+        )
         return self
 
-    def context(self, confirmed: pl.DataFrame) -> tuple[pl.DataFrame, RecordingKeys]:
-        """For the matcher, from the compared pairs and those that people have `confirmed`."""
+    def context(self, background: Background, model: Model) -> tuple[pl.DataFrame, RecordingKeys]:
         reads_context = self.tools.matcher is not None and self.tools.matcher.reads_context
         self.progress("Learning from the whole log", 0, None)
         outlined, keys = self._all_compared(
             lambda pairs: outline(pairs.filter(is_alive)) if reads_context else NO_PAIRS
         )
-        context = run_context(outlined, keys, _in_order(confirmed), self.tools.catalogue) if reads_context else NO_PAIRS
+        context = run_context(outlined, keys, background, self.tools.catalogue, model) if reads_context else NO_PAIRS
         self.progress("Learning from the whole log", 1, 1)
         return context, keys
 
@@ -79,7 +85,8 @@ class BatchPipeline:
         return Judged(**self._joined(self.batch_store[f"{name}-{start}"] for start in self.starts))
 
     def whole(self) -> ComparedRun:
-        return ComparedRun(self.texts, self.tools.catalogue, *self._all_compared(lambda pairs: pairs))
+        background = Background.of_one_source(len(self.texts), Memory(self.tools.normalizer))
+        return ComparedRun(self.texts, self.tools.catalogue, *self._all_compared(lambda pairs: pairs), background)
 
     def _run(self, stage: Stage, label: str, name: str, load: Load) -> None:
         waiting = [start for start in self.starts if f"{name}-{start}" not in self.batch_store]

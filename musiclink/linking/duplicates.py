@@ -8,9 +8,8 @@ from musiclink.catalogue.index.identifiers import ISWC, OWN_IDS
 from musiclink.core.identifiers import iswcs
 from musiclink.core.progress import Progress, silent
 from musiclink.linking.pipeline import Linker
-from musiclink.matching.context import named
 from musiclink.matching.name_features import SAME_PERSON
-from musiclink.matching.reasons import LIKE_TITLES
+from musiclink.matching.reasons import LIKE_TITLES, named
 from musiclink.matching.verdicts import probability
 from musiclink.normalize.titles import CUT, MAIN
 

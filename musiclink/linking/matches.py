@@ -7,7 +7,7 @@ import polars as pl
 
 from musiclink.catalogue import Catalogue
 from musiclink.core.compiled import in_parallel
-from musiclink.core.frames import MATCH, RECORDING, conformed
+from musiclink.core.frames import MATCH, RECORDING, as_recordings, conformed
 from musiclink.core.schemas import BY_FEATURES, LINKED, LIST_SEPARATOR, MATCH_COLUMNS
 
 ROWS_PER_BATCH = 100_000
@@ -20,7 +20,7 @@ class Matches:
 
     def for_lines(self, fields: pl.DataFrame) -> pl.DataFrame:
         """MATCH_COLUMNS, row for row with the lines that were matched."""
-        lines, hashes = fields.select(*RECORDING), self._by_hash["hash"]
+        lines, hashes = as_recordings(fields), self._by_hash["hash"]
         # Narrowed down first, so that a piece of a log costs the same however long the log is.
         wanted = lines.hash_rows().unique().sort()
         first, stop = (hashes.search_sorted(wanted, side) for side in ("left", "right"))

@@ -7,19 +7,24 @@ import polars as pl
 from musiclink.catalogue import Catalogue
 from musiclink.core.batch_store import BatchStore
 from musiclink.core.errors import InputError
-from musiclink.core.frames import EVIDENCE, NO_PAIRS, PAIR, RECORDING, ROW, conformed
+from musiclink.core.frames import NO_PAIRS, PAIR, RECORDING
 from musiclink.core.progress import Progress, silent
 from musiclink.formats import UsageLog
 from musiclink.linking.batches import BatchPipeline, ComparedRun
 from musiclink.linking.engines import Engine, on_threads
 from musiclink.linking.matches import Matches, match_columns
+from musiclink.linking.recordings import Texts, distinct_recordings, stakes_of
 from musiclink.linking.reversals import reversal_verdicts
 from musiclink.linking.stages import Tools
+from musiclink.matching.context import Background
 from musiclink.matching.decision import PRECISION, decide
 from musiclink.matching.identifier_hits import identifier_hits, with_identifier_hits
 from musiclink.matching.matchers import Matcher
-from musiclink.matching.medleys import medley_verdicts, with_parts
+from musiclink.matching.medleys import medley_verdicts
+from musiclink.matching.memory import Memory
+from musiclink.matching.merged import as_kept
 from musiclink.matching.model import Model
+from musiclink.matching.swaps import swap_verdicts
 from musiclink.normalize import Normalizer
 from musiclink.store.stored_decisions import RunDecisions, StoredDecisions
 
@@ -43,36 +48,41 @@ class Linker:
         fields: pl.DataFrame,
         progress: Progress = silent,
         *,
+        totals: pl.DataFrame | None = None,
         engine: Engine = on_threads,
         batch_store: BatchStore | None = None,
         keeps_pairs: bool = True,
     ) -> Matches:
-        """`fields` has RECORDING. Each distinct text is matched once, and sorted first, so no order matters."""
-        recordings = conformed(fields, RECORDING).unique().sort(pl.all())
+        """`fields` has a line for each recording at least. A log's `totals` say what each earns, in which source."""
+        recordings = distinct_recordings(fields)
         decided = self.decisions.for_recordings(recordings) if self.decisions else RunDecisions.none(recordings)
-        recordings, texts = _numbered(recordings, decided)
-        texts, parts = with_parts(texts, self.normalizer)
-        rejected = decided.rejected_pairs(recordings, parts)
-        hits = identifier_hits(recordings, self.catalogue, self.sender_ids).join(rejected, on=PAIR, how="anti")
+        memory = self.decisions.memory if self.decisions else Memory(self.normalizer)
+        run = Texts.of(recordings, decided.rows, self.catalogue)
+        stakes, source_names = stakes_of(run.recordings, totals)
+        rejected = run.of_every_reading(decided.rejected_pairs(run.recordings, run.parts))
+        hits = identifier_hits(run.recordings, self.catalogue, self.sender_ids, memory.isrcs)
+        hits = as_kept(hits, decided.merges).join(rejected, on=PAIR, how="anti")
 
-        batches = BatchPipeline(texts, self.tools(keeps_pairs), progress, engine, batch_store)
-        batches.compare(hits)
-        context, keys = batches.context(decided.confirmed(recordings))
+        batches = BatchPipeline(run.texts, self.tools(keeps_pairs), progress, engine, batch_store)
+        batches.compare(pl.concat([hits[PAIR], memory.suggested(run.texts)]), decided.merges)
+        background = Background(run.sources(stakes), source_names, decided.confirmed(run.recordings), memory)
+        context, keys = batches.context(background, self.model)
         judged = batches.judge(context, rejected)
 
         progress("Deciding", 0, None)
-        verdicts = recordings.join(medley_verdicts(judged.verdicts, parts), on="recording", how="left")
+        verdicts = medley_verdicts(swap_verdicts(judged.verdicts, run.swaps), run.parts)
+        verdicts = run.recordings.join(verdicts, on="recording", how="left")
         verdicts = with_identifier_hits(verdicts, hits, judged.hit_evidence, self.catalogue).sort("row")
         verdicts = verdicts.with_columns(has_title=pl.col("recording").is_in(keys.songs["recording"].implode()))
-        verdicts = decided.with_last_word(decide(decided.with_vetoes(verdicts), self.precision))
-        found = recordings.select(*RECORDING, "recording").hstack(match_columns(verdicts, self.catalogue))
+        verdicts = decided.with_last_word(decide(decided.with_vetoes(verdicts), stakes, self.precision))
+        found = run.recordings.select(*RECORDING, "recording").hstack(match_columns(verdicts, self.catalogue))
         progress("Deciding", 1, 1)
         return Matches(found, judged.pairs)
 
     def candidates(
         self, texts: pl.DataFrame, identified: pl.DataFrame = NO_PAIRS, progress: Progress = silent
     ) -> ComparedRun:
-        """The first half of `match`, with no pair screened out. `texts` has EVIDENCE, and keeps its order."""
+        """The first half of `match`, with no pair screened out. `texts` has TEXT, and keeps its order."""
         tools = Tools(self.catalogue, self.normalizer, self.model.rarity)
         return BatchPipeline(texts, tools, progress).compare(identified).whole()
 
@@ -87,10 +97,3 @@ class Linker:
 
     def tools(self, keeps_pairs: bool = False) -> Tools:
         return Tools(self.catalogue, self.normalizer, self.model.rarity, self.matcher, keeps_pairs)
-
-
-def _numbered(recordings: pl.DataFrame, decided: RunDecisions) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """Each recording with its `row`, its `decision` and the number of its text; and those texts."""
-    recordings = recordings.with_row_index("row").with_columns(decision=decided.rows)
-    recordings = recordings.with_columns(recording=pl.struct(*EVIDENCE, "decision").rle_id().cast(ROW))
-    return recordings, recordings.filter(pl.col("recording").is_first_distinct()).select(*EVIDENCE)

@@ -31,7 +31,7 @@ class Run:
 
 def match_with(linker: Linker, log: LongLog, *, keeps_pairs: bool = False) -> Run:
     """For a linker that is already open, and a log that fits in memory."""
-    return Run(log, linker, linker.match(log.recordings, keeps_pairs=keeps_pairs), log.notes)
+    return Run(log, linker, linker.match(log.totals, totals=log.totals, keeps_pairs=keeps_pairs), log.notes)
 
 
 def match_log(
@@ -46,6 +46,8 @@ def match_log(
             from musiclink.linking.spark import spark_engine
 
             engine = stack.enter_context(spark_engine(linker, catalogue, settings, folder.scratch, session))
-        matches = linker.match(log.recordings, progress, engine=engine, batch_store=batch_store, keeps_pairs=False)
+        matches = linker.match(
+            log.totals, progress, totals=log.totals, engine=engine, batch_store=batch_store, keeps_pairs=False
+        )
     resumed = [f"Resumed: {batch_store.found} step(s) of matching were kept from a run that did not finish."]
     return Run(log, linker, matches, [*log.notes, *linker.catalogue.notes, *(resumed if batch_store.found else [])])

@@ -24,6 +24,8 @@ from musiclink.normalize.rules import load_rules
 from musiclink.store.consensus import keyed, settled_aliases
 from musiclink.store.database import DecisionStore
 from musiclink.store.decisions import ALIAS
+from musiclink.store.ledger import last_closed
+from musiclink.store.memory import ClosedBooks
 from musiclink.store.stored_decisions import StoredDecisions
 from musiclink.store.works import WorkFinder
 
@@ -56,7 +58,7 @@ def open_linker(catalogue: Any, settings: Settings, progress: Progress = silent,
         if isinstance(catalogue, Catalogue) and not settings.rules
         else load_rules(settings.rules)
     )
-    history = _history(settings.decisions)
+    history, closed = _history(settings.decisions)
     normalizer = Normalizer(rules, _aliases(settings.aliases, history))
     progress("Opening the catalogue", 0, None)
     if not is_indexed(catalogue):
@@ -68,9 +70,8 @@ def open_linker(catalogue: Any, settings: Settings, progress: Progress = silent,
     catalogue = _with_blocker(catalogue, settings, progress)
     decisions = None
     if settings.decisions is not None and history is not None:
-        decisions = StoredDecisions(
-            Path(settings.decisions), keyed(history, normalizer), WorkFinder(catalogue, normalizer)
-        )
+        path, finder = Path(settings.decisions), WorkFinder(catalogue, normalizer)
+        decisions = StoredDecisions(path, keyed(history, normalizer), finder, ClosedBooks(path, closed, finder))
     return Linker(catalogue, normalizer, model, matcher, settings.precision, settings.sender_ids, decisions)
 
 
@@ -78,19 +79,22 @@ def with_new_decisions(linker: Linker, settings: Settings) -> Linker:
     """The linker with the store's latest history, of which only the news is read. The same one if there is none."""
     if settings.decisions is None:
         return linker
-    known = linker.decisions.history if linker.decisions else None
+    known, closed = (linker.decisions.history, linker.decisions.closed) if linker.decisions else (None, None)
     with DecisionStore(settings.decisions, read_only=True) as store:
         if known is not None and not store.continues(known):
             known = None
         revision = 0 if known is None else known["revision"].max() or 0
-        if known is not None and revision == store.last_revision():
+        last = last_closed(store)
+        closed = closed if known is not None and closed and closed.last == last else None
+        if closed and revision == store.last_revision():
             return linker
         news = keyed(store.history(cast(int, revision)), linker.normalizer)
     history = news if known is None else pl.concat([known.join(news, on="number", how="anti"), news]).sort("number")
     normalizer = linker.normalizer
     if known is None or ALIAS in news["kind"]:
         normalizer = Normalizer(normalizer.rules, _aliases(settings.aliases, history))
-    decisions = StoredDecisions(Path(settings.decisions), history, WorkFinder(linker.catalogue, normalizer))
+    path, finder = Path(settings.decisions), WorkFinder(linker.catalogue, normalizer)
+    decisions = StoredDecisions(path, history, finder, closed or ClosedBooks(path, last, finder))
     return replace(linker, normalizer=normalizer, decisions=decisions)
 
 
@@ -133,12 +137,13 @@ def _with_blocker(catalogue: Catalogue, settings: Settings, progress: Progress) 
     )
 
 
-def _history(path: str | Path | None) -> pl.DataFrame | None:
+def _history(path: str | Path | None) -> tuple[pl.DataFrame | None, int | None]:
+    """Also gives the number of the last closed distribution."""
     if path is None:
-        return None
+        return None, None
     # Were a mistyped name to start an empty store, the run would quietly ignore every decision.
     with DecisionStore(path, read_only=True) as store:
-        return store.history()
+        return store.history(), last_closed(store)
 
 
 def _aliases(source: Any, history: pl.DataFrame | None) -> pl.DataFrame | None:

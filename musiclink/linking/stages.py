@@ -15,6 +15,7 @@ from musiclink.core.progress import Progress, silent
 from musiclink.matching.candidates import CandidatePairs, blocked, compared, keys_of
 from musiclink.matching.identifier_hits import hit_evidence
 from musiclink.matching.matchers import Matcher
+from musiclink.matching.merged import merged_pairs
 from musiclink.matching.rarity import Rarity
 from musiclink.matching.translations import with_translations
 from musiclink.matching.verdicts import text_verdicts
@@ -50,10 +51,10 @@ class Judged(NamedTuple):
 Stage = Callable[..., Compared | Judged]
 
 
-def compare(tools: Tools, *, texts: pl.DataFrame, identified: pl.DataFrame) -> Compared:
+def compare(tools: Tools, *, texts: pl.DataFrame, identified: pl.DataFrame, merges: pl.DataFrame) -> Compared:
     cleaned = tools.normalizer.recordings(texts)
     candidates = blocked(cleaned, tools.catalogue, identified)
-    pairs = compared(candidates, cleaned, tools.catalogue, tools.rarity)
+    pairs = merged_pairs(compared(candidates, cleaned, tools.catalogue, tools.rarity), merges)
     return Compared(tools.matcher.screen(pairs) if tools.matcher else pairs, *keys_of(cleaned, tools.rarity))
 
 

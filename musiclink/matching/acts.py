@@ -1,6 +1,6 @@
 """Ties acts to the people who write for them: a band to its members, a stage name to a legal name.
 
-The ties come from the catalogue's credits, the log's own credits, and the run's sure and confirmed links. None ships
+The ties come from the catalogue's credits, the log's own credits, the run's sure links, and past links. None ships
 with the model.
 """
 
@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from musiclink.catalogue import Catalogue
+from musiclink.catalogue.blocking import NAMES
 from musiclink.catalogue.blocking.postings import spread
 from musiclink.core.frames import PAIR
 from musiclink.core.hashing import PRIME
@@ -49,15 +50,21 @@ class Credits:
 
 
 def act_features(
-    pairs: pl.DataFrame, keys: RecordingKeys, confirmed: pl.DataFrame, catalogue: Catalogue
+    pairs: pl.DataFrame, keys: RecordingKeys, confirmed: pl.DataFrame, past: pl.DataFrame, catalogue: Catalogue
 ) -> pl.DataFrame:
-    """ACT_FEATURES, row for row with `pairs` (recording, work, sure, guess), which are in order of recording."""
-    naming = catalogue.blocker.works_naming(keys.acts["act"].unique().to_numpy(writable=True), WORKS_PER_ACT)
-    works = pl.concat([pl.Series("work", naming, pl.UInt32), pairs["work"], confirmed["work"]]).unique().sort()
+    """ACT_FEATURES, row for row with `pairs` (recording, work, sure, guess), which are in order of recording.
+
+    `past` has the `act` and `work` of earlier links.
+    """
+    naming = catalogue.blocker.works_holding(NAMES, keys.acts["act"].unique().to_numpy(writable=True), WORKS_PER_ACT)
+    past = past.join(keys.acts, on="act", how="semi")
+    works = pl.concat([pl.Series("work", naming, pl.UInt32), pairs["work"], confirmed["work"], past["work"]])
+    works = works.unique().sort()
     credits = Credits(credits_of(works.to_numpy(), catalogue), len(catalogue))
     sung = keys.acts.join(keys.songs.select("recording", "song"), on="recording")
     sure_pairs = pl.concat([pairs.filter("sure").select(PAIR), confirmed]).unique()
-    sure_links = sure_pairs.join(sung, on="recording").group_by("act", "work").agg(links=pl.len())
+    sure_links = pl.concat([sure_pairs.join(sung, on="recording").select("act", "work"), past])
+    sure_links = sure_links.group_by("act", "work").agg(links=pl.len())
     credited_on = credits.table.rename({"person": "act"}).join(sung, on="act", how="semi")
     in_log = sung.join(keys.writers, on="recording").select("act", "song", "person").unique()
 

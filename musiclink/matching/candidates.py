@@ -24,10 +24,11 @@ COMPARED_PAIR = pl.Schema(
         **dict.fromkeys(PAIR_FEATURES, pl.Float32()),
         "title_key": pl.UInt64(),
         "bm25_share": pl.Float32(),
-        "works_titled": pl.UInt32(),
-        # What reasons and vetoes read of the context. Both are false unless a matcher works the context out.
+        # What reasons and vetoes read of the context. They are false unless a matcher works the context out.
         "act_tied_to_writer": pl.Boolean(),
         "other_titles_lead_to_writer": pl.Boolean(),
+        "title_was_linked_here": pl.Boolean(),
+        "titles_mean_the_same": pl.Boolean(),
     }
 )
 
@@ -44,7 +45,7 @@ class RecordingKeys(NamedTuple):
 class CandidatePairs:
     """`recording` is a row of `recordings`, and `work` a row of the catalogue."""
 
-    recordings: pl.DataFrame  # EVIDENCE
+    recordings: pl.DataFrame  # TEXT
     catalogue: Catalogue
     pairs: pl.DataFrame  # COMPARED_PAIR, in order of recording
 
@@ -62,14 +63,14 @@ def compared(pairs: pl.DataFrame, recordings: CleanRecordings, catalogue: Catalo
     distinct, work_rows = np.unique(pairs["work"].to_numpy(), return_inverse=True)
     works = catalogue.normalizer.works(catalogue.rows(distinct))
     titled = (np.diff(recordings.titles.row_starts)[rows] > 0) & (np.diff(works.titles.row_starts)[work_rows] > 0)
-    features = compare(recordings, works, rows[titled], work_rows[titled], rarity)
-    works_titled = catalogue.blocker.works_titled(features["title_key"].to_numpy(writable=True))
+    features = compare(recordings, works, rows[titled], work_rows[titled], catalogue, rarity)
     pairs = pairs.filter(titled).with_columns(
         *features,
         bm25_share=(pl.col("bm25") / pl.col("bm25").max().over("recording")).fill_nan(0),
-        works_titled=pl.Series(works_titled, dtype=pl.UInt32),
         act_tied_to_writer=False,
         other_titles_lead_to_writer=False,
+        title_was_linked_here=False,
+        titles_mean_the_same=False,
     )
     return conformed(pairs, COMPARED_PAIR)
 

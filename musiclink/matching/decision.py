@@ -7,26 +7,48 @@ from musiclink.core.schemas import LINKED, REVIEW, UNMATCHED
 PRECISION = 0.99
 # The share of the allowed errors that a run plans to make. Errors come in clumps, a song at a time: planning for all of
 # them kept the precision in 26 of 43 held-out training jobs, and planning for this share kept it in 36.
-ERRORS_PLANNED = 0.7
+ERRORS_PLANNED = 0.75
 # No link is made below this, so that easy lines buy no room for bad ones.
 FLOOR = 0.9
 # A line goes to review if there is this much chance that one of the offered works is right.
-PLAUSIBLE = 0.1
+PLAUSIBLE = 0.04
+TOLERANCE = 1e-12
+# What each recording, by its `row`, earns in each source that has it. In whole units, whose sums know no order.
+STAKES = pl.Schema({"row": pl.UInt32(), "source": pl.UInt32(), "stake": pl.Int64()})
 
 
-def lowest_linked(probabilities: pl.Series, precision: float) -> float:
-    """Going from the surest down, the last probability at which the links' expected precision still holds."""
-    steps = probabilities.rename("p").filter(probabilities >= FLOOR).value_counts().sort("p", descending=True)
-    expected = (pl.col("p") * pl.col("count")).cum_sum() / pl.col("count").cum_sum()
-    holding = steps.filter(expected >= precision - 1e-12)
-    return holding["p"][-1] if len(holding) else float("inf")
+def equal_stakes(rows: pl.Series) -> pl.DataFrame:
+    return rows.to_frame("row").with_columns(source=0, stake=1).cast(STAKES)
 
 
-def decide(verdicts: pl.DataFrame, precision: float) -> pl.DataFrame:
+def sure_enough(doubts: pl.DataFrame, stakes: pl.DataFrame, precision: float) -> pl.Series:
+    """The `row`s to link, of those whose `doubt` is given: the chance that the link would be wrong.
+
+    In each source, links are made from the surest down while their expected precision holds both by recordings and by
+    stake. A recording's doubt counts for more the more it earns, and it must pass in every source that has it.
+    """
+    allowed, doubt, stake = 1 - precision + TOLERANCE, pl.col("doubt"), pl.col("stake")
+    stakes = stakes.with_columns(worth=(stake * pl.len().over("source") / stake.sum().over("source")).fill_nan(1))
+    # One that keeps the promise by itself needs no room from the others.
+    cost = pl.when(doubt <= allowed).then(0).otherwise(doubt * pl.col("worth").clip(1).sqrt().sqrt())
+    ranked = stakes.join(doubts, on="row").with_columns(cost=cost).sort("source", "cost", "row")
+
+    def holds(weight: pl.Expr) -> pl.Expr:
+        return ((doubt - allowed * ERRORS_PLANNED) * weight).cum_sum().over("source") <= 0
+
+    is_cut = holds(pl.lit(1)) & holds(pl.col("worth")) & pl.col("cost").is_last_distinct().over("source")
+    ranked = ranked.with_columns(is_cut=is_cut & (pl.col("cost") <= 1 - FLOOR + TOLERANCE))
+    highest = pl.when("is_cut").then("cost").otherwise(0).max().over("source")
+    passed = ranked.select("row", passes=pl.col("cost") <= highest).group_by("row").agg(pl.all("passes"))
+    return passed.filter("passes")["row"]
+
+
+def decide(verdicts: pl.DataFrame, stakes: pl.DataFrame, precision: float) -> pl.DataFrame:
     """Adds `status` to the verdicts on a log's distinct recordings, and completes each `reason`."""
     free = pl.col("veto_reason").is_null()
-    cut = lowest_linked(verdicts.filter(free)["probability"], 1 - (1 - precision) * ERRORS_PLANNED)
-    linked, plausible = free & (pl.col("probability") >= cut), pl.col("plausibility") >= PLAUSIBLE
+    doubts = verdicts.filter(free, pl.col("probability") >= FLOOR).select("row", doubt=1 - pl.col("probability"))
+    linked = pl.col("row").is_in(sure_enough(doubts, stakes, precision).implode())
+    plausible = pl.col("plausibility") >= PLAUSIBLE
     reason = pl.col("reason")
     ending = (
         pl.when(linked)

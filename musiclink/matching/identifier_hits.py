@@ -6,16 +6,25 @@ from musiclink.catalogue import Catalogue
 from musiclink.catalogue.index.identifiers import ISRC, ISWC
 from musiclink.core.identifiers import isrcs, iswcs
 from musiclink.core.schemas import BY_IDENTIFIER, OFFERED
+from musiclink.matching.candidates import credits_of
 from musiclink.matching.decision import FLOOR
 from musiclink.matching.reasons import LIKE_TITLES, writers_differ
-from musiclink.matching.verdicts import numbers_differ, probability
+from musiclink.matching.verdicts import probability
+from musiclink.matching.vetoes import numbers_differ
+from musiclink.normalize.phrases import phrase_table
 
 # Set, not fitted: no labelled data with real identifiers was at hand.
 HIT_ALONE, HIT_AND_TITLE = 0.995, 0.999
+FILLER_TEXTS = 3
 
 
-def identifier_hits(recordings: pl.DataFrame, catalogue: Catalogue, sender_ids: str | None) -> pl.DataFrame:
-    """`row` of `recordings`, its `recording` (the text's number), the `kind` of identifier, and the `work` it names."""
+def identifier_hits(
+    recordings: pl.DataFrame, catalogue: Catalogue, sender_ids: str | None, linked_isrcs: pl.DataFrame
+) -> pl.DataFrame:
+    """`row` of `recordings`, its `recording`, the `kind` of identifier, its `code`, and the `work` that it names.
+
+    `linked_isrcs` has the `code` and `work` of past links. What a person said of an ISRC goes before the catalogue.
+    """
     cells = {ISWC: iswcs(pl.col("iswc")), ISRC: isrcs(pl.col("isrc"))}
     if sender_ids:
         cells[sender_ids] = pl.concat_list(pl.col("sender_work_id").str.strip_chars())
@@ -23,14 +32,24 @@ def identifier_hits(recordings: pl.DataFrame, catalogue: Catalogue, sender_ids: 
     for kind, cell in cells.items():
         codes = recordings.select("row", "recording", code=cell).explode("code").drop_nulls()
         label = kind if kind in (ISWC, ISRC) else "work number"
-        hits.append(codes.join(catalogue.identified(kind, codes["code"]), on="code").with_columns(kind=pl.lit(label)))
-    return pl.concat(hits).drop("code").unique()
+        known = catalogue.identified(kind, codes["code"]).with_columns(is_past=False)
+        if kind == ISRC:
+            known = pl.concat(
+                [known.join(linked_isrcs, on="code", how="anti"), linked_isrcs.with_columns(is_past=True)]
+            )
+        hits.append(codes.join(known, on="code").with_columns(kind=pl.lit(label)))
+    return pl.concat(hits).unique()
 
 
 def hit_evidence(pairs: pl.DataFrame) -> pl.DataFrame:
     """For the judged pairs that an identifier names: their `chance` by the text, and whether it has `contradicted`."""
     chance = probability(pl.col("log_odds"))
-    titles_agree = (pl.col("title_ratio") >= LIKE_TITLES) | (pl.col("contained_rarity") > 0) | (chance >= 0.5)
+    titles_agree = (
+        (pl.col("title_ratio") >= LIKE_TITLES)
+        | (pl.col("contained_rarity") > 0)
+        | (chance >= 0.5)
+        | pl.col("title_was_linked_here")
+    )
     contradicted = ~titles_agree | numbers_differ | writers_differ
     return pairs.filter("identified").select("recording", "work", chance=chance, contradicted=contradicted)
 
@@ -40,6 +59,17 @@ def with_identifier_hits(
 ) -> pl.DataFrame:
     """`verdicts` has a line for each `row`, with its `iswc` and the verdict on its text."""
     compared = hits.join(evidence, on=["recording", "work"], how="left")
+    texts_against, texts_for = (
+        pl.col("recording").filter(side).n_unique().over("kind", "code", "work")
+        for side in (pl.col("contradicted"), ~pl.col("contradicted"))
+    )
+    # A code that is put on all sorts of lines is a filler. One that is merely in doubt cannot carry a line that
+    # has no title, unless its artist is on the work.
+    in_doubt = (texts_against > 0) & ~pl.col("names_the_work")
+    compared = compared.filter((texts_against < FILLER_TEXTS) | (texts_against <= texts_for))
+    compared = _with_artists_checked(compared, verdicts, catalogue).with_columns(
+        pl.col("contradicted").fill_null(in_doubt)
+    )
     hit_works = (
         compared.with_columns(
             work_id=catalogue.rows(compared["work"])["work_id"],
@@ -52,6 +82,7 @@ def with_identifier_hits(
             hit_by_all=pl.col("work").filter("by_all"),
             ids=pl.col("work_id").unique(maintain_order=True).head(OFFERED).str.join(" and "),
             kinds=pl.col("kind").unique().sort().str.join(" and "),
+            is_past=pl.col("is_past").all(),
             chance=pl.max("chance"),
             contradicted=pl.col("contradicted").any(),
         )
@@ -59,6 +90,18 @@ def with_identifier_hits(
     joined = verdicts.join(hit_works, on="row", how="inner")
     without_hits = _vetoed_by_other_iswc(verdicts.join(hit_works, on="row", how="anti"), catalogue)
     return pl.concat([without_hits, _judged(joined).select(verdicts.columns)])
+
+
+def _with_artists_checked(hits: pl.DataFrame, verdicts: pl.DataFrame, catalogue: Catalogue) -> pl.DataFrame:
+    """Adds `names_the_work`, which is true only of hits that have no title to be compared by."""
+    bare = hits.filter(pl.col("chance").is_null()).select("row", "work").join(verdicts["row", "artist"], on="row")
+    if bare.is_empty():
+        return hits.with_columns(names_the_work=False)
+    acts = phrase_table(catalogue.normalizer.acts(bare["artist"]))
+    acts = bare[acts["row"]].with_columns(person=acts["key"])
+    named = acts.join(credits_of(bare["work"].unique().to_numpy(), catalogue), on=["work", "person"])
+    named = named.select("row", "work", names_the_work=True).unique()
+    return hits.join(named, on=["row", "work"], how="left").with_columns(pl.col("names_the_work").fill_null(False))
 
 
 def _judged(verdicts: pl.DataFrame) -> pl.DataFrame:
@@ -72,6 +115,8 @@ def _judged(verdicts: pl.DataFrame) -> pl.DataFrame:
         .then(None)
         .when(hit_works.list.len() > 1)
         .then(pl.lit("only one of them can be right, unless it is a medley"))
+        .when(pl.col("contradicted") & pl.col("chance").is_null())
+        .then(pl.lit("other lines with it contradict it"))
         .when(pl.col("contradicted"))
         .then(pl.lit("the title or the writers contradict it"))
         .when(text_is_sure)
@@ -101,7 +146,9 @@ def _judged(verdicts: pl.DataFrame) -> pl.DataFrame:
         plausibility=1.0,
         veto_reason=veto_reason,
         method=pl.lit(BY_IDENTIFIER),
-        reason=pl.format("the catalogue has this {} on {}{}", "kinds", "ids", agreement),
+        reason=pl.when("is_past")
+        .then(pl.format("this ISRC was linked to {} before{}", "ids", agreement))
+        .otherwise(pl.format("the catalogue has this {} on {}{}", "kinds", "ids", agreement)),
     )
 
 

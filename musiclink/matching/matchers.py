@@ -12,16 +12,18 @@ from musiclink.core.schemas import BY_FEATURES, BY_TRANSFORMER, OFFERED
 from musiclink.matching.calibration import calibrated, with_standing
 from musiclink.matching.candidates import CandidatePairs
 from musiclink.matching.context import with_context
+from musiclink.matching.meanings import SAME_MEANING, may_be_translated, with_meanings
 from musiclink.matching.model import Calibration, Model
-from musiclink.matching.transformer import Transformer
+from musiclink.matching.transformer import Transformer, pair_records
 from musiclink.matching.translations import may_be_translation
 
 # Log-odds below which the first trees settle a pair by themselves.
 HOPELESS = -6.0
 # The trees' log-odds within which the transformer can still change a decision: probabilities 0.77 to 0.98.
 DOUBT = (1.2, 4.0)
+SECOND_OPINION = (*Transformer.OUTPUTS, "title_meaning", "meaning_correction")
 
-is_alive = pl.col("screen") > HOPELESS
+is_alive = (pl.col("screen") > HOPELESS) | pl.col("identified")
 is_in_doubt = pl.col("trees").is_between(*DOUBT) & (pl.col("trees") == pl.col("trees").max().over("recording"))
 
 
@@ -47,7 +49,7 @@ class FeatureMatcher:
         """Of the hopeless pairs, those stay that an identifier names or a reviewer may be shown."""
         is_offered = pl.col("screen").rank("ordinal", descending=True).over("recording") <= OFFERED
         pairs = pairs.with_columns(screen=self.model.screen.log_odds(pairs))
-        return pairs.filter(is_alive | pl.col("identified") | may_be_translation | is_offered)
+        return pairs.filter(is_alive | may_be_translation | is_offered)
 
     def judge(self, candidates: CandidatePairs, context: pl.DataFrame, progress: Progress) -> pl.DataFrame:
         alive = with_context(candidates.pairs.filter(is_alive), context)
@@ -57,15 +59,15 @@ class FeatureMatcher:
         return cascade_judged(alive, candidates.pairs.filter(~is_alive), self.model.calibration)
 
     def with_second_opinion(self, alive: pl.DataFrame, candidates: CandidatePairs, progress: Progress) -> pl.DataFrame:
-        return alive.with_columns(pl.lit(None, pl.Float32).alias(name) for name in Transformer.OUTPUTS)
+        return alive.with_columns(pl.lit(None, pl.Float32).alias(name) for name in SECOND_OPINION)
 
 
 @dataclass(frozen=True)
 class Cascade(FeatureMatcher):
-    """The trees, then the transformer for the pairs that they leave in doubt."""
+    """The trees, then the transformer for the pairs that they leave in doubt, and for titles in another script."""
 
     def with_second_opinion(self, alive: pl.DataFrame, candidates: CandidatePairs, progress: Progress) -> pl.DataFrame:
-        return read_in_doubt(alive, candidates, self.model.transformer, progress)
+        return read_in_doubt(alive, candidates, self.model, progress)
 
 
 @dataclass(frozen=True)
@@ -89,18 +91,26 @@ MATCHERS: dict[str, MatcherMaker] = {"cascade": Cascade, "features": FeatureMatc
 
 
 def read_in_doubt(
-    alive: pl.DataFrame, candidates: CandidatePairs, transformer: Transformer, progress: Progress = silent
+    alive: pl.DataFrame, candidates: CandidatePairs, model: Model, progress: Progress = silent
 ) -> pl.DataFrame:
-    """Adds the transformer's scores to pairs that have the `trees`' own. They are null but for the pairs in doubt."""
-    doubtful = alive.filter(is_in_doubt).select(PAIR)
-    read = doubtful.hstack(transformer.read(doubtful, candidates, progress))
-    return alive.join(read, on=PAIR, how="left", maintain_order="left")
+    """Adds SECOND_OPINION to pairs that have the `trees`' own score. It is null for those that were not read."""
+    by_meaning = may_be_translated & (model.meaning_trees is not None)
+    doubtful = alive.filter(is_in_doubt & ~by_meaning).select(PAIR)
+    read = doubtful.hstack(model.transformer.read(doubtful, candidates, progress))
+    foreign = alive.filter(by_meaning)
+    meant = foreign.select(PAIR).with_columns(pl.lit(None, pl.Float32).alias(name) for name in SECOND_OPINION[-2:])
+    if model.meaning_trees and len(foreign):
+        foreign = with_meanings(foreign.hstack(pair_records(foreign, candidates)), model.transformer, progress)
+        meant = foreign.select(*PAIR, "title_meaning", meaning_correction=model.meaning_trees.log_odds(foreign))
+    return alive.join(pl.concat([read, meant], how="diagonal"), on=PAIR, how="left", maintain_order="left")
 
 
 def cascade_judged(alive: pl.DataFrame, hopeless: pl.DataFrame, calibration: Calibration) -> pl.DataFrame:
     """Each pair gets its `log_odds` and `method` from the last stage that scored it."""
-    read = calibrated(calibration["cascade"])
+    by_features = calibrated(calibration["features"])
+    read = pl.coalesce(calibrated(calibration["cascade"]), by_features + pl.col("meaning_correction"))
     return pl.concat([alive, hopeless], how="diagonal").with_columns(
-        log_odds=pl.coalesce(read, calibrated(calibration["features"]), "screen"),
+        log_odds=pl.coalesce(read, by_features, "screen"),
         method=pl.when(read.is_null()).then(pl.lit(BY_FEATURES)).otherwise(pl.lit(BY_TRANSFORMER)),
+        titles_mean_the_same=(pl.col("title_meaning") >= SAME_MEANING).fill_null(False),
     )

@@ -3,7 +3,7 @@
 import polars as pl
 
 from musiclink.core.frames import VERDICT, conformed
-from musiclink.core.schemas import EVIDENCE_COLUMNS, OFFERED
+from musiclink.core.schemas import OFFERED, TEXT_COLUMNS
 from musiclink.matching.decision import FLOOR
 from musiclink.normalize import Normalizer
 from musiclink.normalize.titles import LONGEST_TITLE
@@ -21,7 +21,7 @@ def with_parts(texts: pl.DataFrame, normalizer: Normalizer) -> tuple[pl.DataFram
         .drop_nulls("title")
         .explode("title", empty_as_null=True)
     )
-    return pl.concat([texts, parts.select(EVIDENCE_COLUMNS)]), parts.select("medley").with_row_index(
+    return pl.concat([texts, parts.select(TEXT_COLUMNS)]), parts.select("medley").with_row_index(
         "recording", len(texts)
     )
 

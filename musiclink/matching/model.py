@@ -14,7 +14,9 @@ from musiclink.matching.trees import Trees
 
 MODEL = FolderFormat("model", 2)
 RARITY_FILE, SCREEN_FILE, TREES_FILE = "rarity.npz", "screen.npz", "trees.npz"
-# For each way of scoring: `features`, `cascade`, `transformer`, and `encoder` if there is one.
+MEANING_TREES_FILE = "meaning_trees.npz"
+# For each way of scoring: `features`, `cascade`, `transformer`, and `encoder` if there is one. And `namesakes`, which
+# a format 1 model lacks: where a run's fit of how often titles collide starts from.
 Calibration = dict[str, Weights]
 # Format 1 had other names for these.
 RENAMED = {
@@ -33,6 +35,7 @@ class Model:
     calibration: Calibration
     folder: Path  # where baselines find their own files
     encoder: Encoder | None = None  # takes the transformer's place where that decides alone
+    meaning_trees: Trees | None = None  # add to the trees' score where a title may be a translation
 
     @classmethod
     def load(cls, folder: str | Path | None = None) -> "Model":
@@ -46,13 +49,16 @@ class Model:
         }
         encoder = Encoder(folder, manifest["encoder"]["entities"]) if manifest.get("encoder") else None
         rarity = Rarity.load(folder / RARITY_FILE)
-        return cls(rarity, screen, trees, Transformer(folder), calibration, folder, encoder)
+        meaning_trees = Trees.load(folder / MEANING_TREES_FILE) if MEANING_TREES_FILE in manifest["files"] else None
+        return cls(rarity, screen, trees, Transformer(folder), calibration, folder, encoder, meaning_trees)
 
     def save_cascade(self, draft: Path) -> None:
         """Into a draft of `MODEL.writing`, whose manifest is to hold the calibration."""
         self.rarity.save(draft / RARITY_FILE)
         self.screen.save(draft / SCREEN_FILE)
         self.trees.save(draft / TREES_FILE)
+        if self.meaning_trees:
+            self.meaning_trees.save(draft / MEANING_TREES_FILE)
         if self.transformer.folder != draft:
             for name in (Transformer.NETWORK_FILE, Transformer.TOKENIZER_FILE):
                 shutil.copyfile(self.transformer.folder / name, draft / name)

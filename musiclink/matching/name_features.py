@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from musiclink.core.compiled import lean_kernel
-from musiclink.matching.feature_table import EITHER, RISES, Features, as_frame, blank_records
+from musiclink.matching.feature_table import EITHER, FALLS, RISES, Features, as_frame, blank_records
 from musiclink.matching.similarity import (
     MOST_COMPARED,
     holds_word,
@@ -32,36 +32,45 @@ ALIGNMENT: Features = dict.fromkeys(
 NAME_FEATURES: Features = {
     **{f"{credits}_{measure}": slope for credits in CREDIT_PAIRS for measure, slope in ALIGNMENT.items()},
     "mention_evidence": RISES,
+    "name_tags_differ": FALLS,  # two names are alike but for Jr. and Sr., or their Chinese characters
     **dict.fromkeys(("acts", "writers", "work_performers", "work_writers"), EITHER),
 }
+SHARED_NAME = np.dtype([("key", np.uint64), ("evidence", np.float32), ("tags_differ", np.bool_)], align=True)
 SAME_PERSON = 0.65
 LIKE_NAMES = 0.9
 INITIAL_EVIDENCE = 2.0
 ACRONYM_EVIDENCE = 3.0  # for each letter
 
 
-def compare_names(recordings: CleanRecordings, works: Cleaned, rows: np.ndarray, work_rows: np.ndarray) -> pl.DataFrame:
-    """NAME_FEATURES for each pair of rows. The names have their rarities."""
+def compare_names(
+    recordings: CleanRecordings, works: Cleaned, rows: np.ndarray, work_rows: np.ndarray
+) -> tuple[pl.DataFrame, np.ndarray]:
+    """NAME_FEATURES for each pair of rows.
+
+    Also gives the key of the work's name that is most surely on the line, or 0.
+    """
     credits = {
         "act_performer": (recordings.acts, works.acts),
         "act_writer": (recordings.acts, works.writers),
         "writer_writer": (recordings.writers, works.writers),
         "writer_performer": (recordings.writers, works.acts),
     }
-    masks, aligned = np.zeros(256, np.uint64), []
+    masks, aligned, shared = np.zeros(256, np.uint64), [], np.zeros(len(rows), SHARED_NAME)
     for name, (ours, theirs) in credits.items():
-        _align_all(ours, rows, theirs, work_rows, masks, found := blank_records(ALIGNMENT, len(rows)))
+        _align_all(ours, rows, theirs, work_rows, masks, found := blank_records(ALIGNMENT, len(rows)), shared)
         aligned.append(as_frame(found, f"{name}_"))
     mentioned = np.zeros(len(rows), np.float32)
     for names in (works.acts, works.writers):
-        _mention_all(recordings.mentions, rows, names, works.titles, work_rows, mentioned)
-    return pl.concat(aligned, how="horizontal").with_columns(
+        _mention_all(recordings.mentions, rows, names, works.titles, work_rows, mentioned, shared)
+    features = pl.concat(aligned, how="horizontal").with_columns(
+        name_tags_differ=shared["tags_differ"].astype(np.float32),
         mention_evidence=mentioned,
         acts=_listed_names(recordings.acts)[rows],
         writers=_listed_names(recordings.writers)[rows],
         work_performers=_listed_names(works.acts)[work_rows],
         work_writers=_listed_names(works.writers)[work_rows],
     )
+    return features, shared["key"].copy()
 
 
 def _listed_names(names: Phrases) -> np.ndarray:
@@ -71,18 +80,30 @@ def _listed_names(names: Phrases) -> np.ndarray:
 
 @lean_kernel
 def _align_all(
-    a: Phrases, rows: np.ndarray, b: Phrases, others: np.ndarray, masks: np.ndarray, found: np.ndarray
+    a: Phrases,
+    rows: np.ndarray,
+    b: Phrases,
+    others: np.ndarray,
+    masks: np.ndarray,
+    found: np.ndarray,
+    shared: np.ndarray,
 ) -> None:
     for pair in range(len(rows)):
-        _align(a, rows[pair], b, others[pair], masks, found[pair])
+        _align(a, rows[pair], b, others[pair], masks, found[pair], shared[pair])
 
 
 @lean_kernel
 def _mention_all(
-    mentions: Phrases, rows: np.ndarray, names: Phrases, work_titles: Phrases, works: np.ndarray, found: np.ndarray
+    mentions: Phrases,
+    rows: np.ndarray,
+    names: Phrases,
+    work_titles: Phrases,
+    works: np.ndarray,
+    found: np.ndarray,
+    shared: np.ndarray,
 ) -> None:
     for pair in range(len(rows)):
-        found[pair] = max(found[pair], _mention(mentions, rows[pair], names, work_titles, works[pair]))
+        found[pair] = max(found[pair], _mention(mentions, rows[pair], names, work_titles, works[pair], shared[pair]))
 
 
 @lean_kernel
@@ -94,13 +115,18 @@ def _listed(names: Phrases, row: int) -> float:
 
 
 @lean_kernel
-def _align(a: Phrases, row: int, b: Phrases, other: int, masks: np.ndarray, aligned: Any) -> None:
+def _align(a: Phrases, row: int, b: Phrases, other: int, masks: np.ndarray, aligned: Any, shared: Any) -> None:
     best = best_evidence = total = matched = other_matched = 0.0
     found = 0
     for other_name in phrases_of(b, other):
         its_best = its_evidence = 0.0
         for name in phrases_of(a, row):
             similarity, evidence = _person_match(a, name, b, other_name, masks)
+            if a.tags[name] and b.tags[other_name] and a.tags[name] != b.tags[other_name]:
+                shared.tags_differ |= similarity == 1
+                continue
+            if similarity >= SAME_PERSON and evidence > shared.evidence:
+                shared.key, shared.evidence = b.keys[other_name], evidence
             its_best, its_evidence = max(its_best, similarity), max(its_evidence, similarity * evidence)
             if similarity >= SAME_PERSON:
                 found |= 1 << (name - a.row_starts[row])
@@ -192,7 +218,7 @@ def _is_acronym(a: Phrases, word: int, b: Phrases, name: int) -> bool:
 
 
 @lean_kernel
-def _mention(mentions: Phrases, recording: int, names: Phrases, work_titles: Phrases, work: int) -> float:
+def _mention(mentions: Phrases, recording: int, names: Phrases, work_titles: Phrases, work: int, shared: Any) -> float:
     """The rarest of the work's names that the recording's title holds, unless the work's own title does too."""
     best = 0.0
     for name in phrases_of(names, work):
@@ -203,5 +229,7 @@ def _mention(mentions: Phrases, recording: int, names: Phrases, work_titles: Phr
                 break
             if not holds_word(work_titles, work, names.words[word]):
                 evidence += names.rarities[word]
+        if evidence > shared.evidence:
+            shared.key, shared.evidence = names.keys[name], evidence
         best = max(best, evidence)
     return best

@@ -47,21 +47,23 @@ class Counts:
         return phrases._replace(rarities=np.log(np.float32(self.total) / self.count(phrases.words)))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Rarity:
     title_words: Counts
     word_pairs: Counts
     name_words: Counts
+    titles: Counts  # how often each was recorded
 
     @classmethod
-    def learn(cls, titles: pl.Series, names: pl.DataFrame, normalizer: Normalizer) -> "Rarity":
-        """`names` has `name`, and how many `people` bear it."""
-        forms = normalizer.titles.forms(normalizer.titles.fold(titles))
+    def learn(cls, titles: pl.DataFrame, names: pl.DataFrame, normalizer: Normalizer) -> "Rarity":
+        """`titles` has `title` and its `recordings`; `names` has `name`, and how many `people` bear it."""
+        forms = normalizer.titles.forms(titles["title"])
         rows = np.flatnonzero(np.diff(forms.row_starts))
         clean = forms.row_starts[rows]
         distinct = clean[np.unique(forms.keys[clean], return_index=True)[1]]
         counted = np.repeat(np.isin(np.arange(len(forms.keys)), distinct), np.diff(forms.phrase_starts))
         once = np.ones(counted.sum(), np.int64)
+        recorded = titles["recordings"].cast(pl.Int64).to_numpy()[rows]
         parts = normalizer.names.names(normalizer.names.fold(names["name"]))
         people = names["people"].cast(pl.Int64).to_numpy()
         return cls(
@@ -70,6 +72,7 @@ class Rarity:
             Counts.of(
                 parts.words, np.repeat(people, np.diff(parts.phrase_starts[parts.row_starts])), people.sum() // 2
             ),
+            Counts.of(forms.keys[clean], recorded, recorded.sum()),
         )
 
     def weighed(self, cleaned: Side) -> Side:
@@ -94,7 +97,9 @@ class Rarity:
     @classmethod
     def load(cls, path: Path) -> "Rarity":
         with np.load(path) as arrays:
-            return cls(*(Counts(*(arrays[f"{name}.{part}"] for part in PARTS)) for name in cls.__dataclass_fields__))
+            # Format 1 has no counts of whole titles, and its trees read none.
+            saved = {"titles.hashes": np.empty(0, np.uint64), "titles.counts": np.empty(0), "titles.total": 0, **arrays}
+        return cls(*(Counts(*(saved[f"{name}.{part}"] for part in PARTS)) for name in cls.__dataclass_fields__))
 
 
 def sum_by_phrase(phrases: Phrases, per_word: np.ndarray) -> np.ndarray:

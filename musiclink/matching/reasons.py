@@ -3,19 +3,28 @@
 import polars as pl
 
 from musiclink.matching.name_features import CREDIT_PAIRS, SAME_PERSON
+from musiclink.matching.sound_features import SAME_SOUND
 from musiclink.normalize.titles import CUT, MAIN, RAW
 
-LIKE_TITLES = 0.8
+LIKE_TITLES, LIKE_OPENINGS = 0.8, 0.9
+NAME_IN_COMMON = 6.0
+SAME_ACT = 0.95
 
 
 def agree(credits: str) -> pl.Expr:
     return pl.col(f"{credits}_similarity") >= SAME_PERSON
 
 
+same_title = pl.col("title_ratio") == 1
+names_sound_alike = pl.col("name_sound_ratio") >= SAME_SOUND
+named = (pl.col("name_evidence") >= NAME_IN_COMMON) | names_sound_alike
 mentioned = pl.col("mention_evidence") > 0
 act_tied_to_writer = pl.col("act_tied_to_writer")
+# Where the writers disagree, an act that is only nearly a performer may well be another act.
 writers_differ = (pl.min_horizontal("writers", "work_writers") > 0) & ~pl.any_horizontal(
-    *map(agree, CREDIT_PAIRS), mentioned, act_tied_to_writer
+    *(agree(credits) for credits in CREDIT_PAIRS if credits != "act_performer"),
+    pl.col("act_performer_similarity") >= SAME_ACT,
+    *(mentioned, names_sound_alike, act_tied_to_writer),
 )
 
 
@@ -23,8 +32,14 @@ def evidence_in_words() -> pl.Expr:
     return pl.format("{} and {}", _titles(), _names())
 
 
+def tells_of_proof(reason: pl.Expr) -> pl.Expr:
+    """Whether a link's reason, as it was written down, is a name or an identifier on the line beside the same title."""
+    names = "the writer agrees|the line credits|the artist is one of its|a credited writer is"
+    return reason.str.contains(rf"\), the title is the same[a-z ]* and ({names})|^The catalogue has .* title agrees\.$")
+
+
 def _titles() -> pl.Expr:
-    same, form = pl.col("title_ratio") == 1, pl.max_horizontal("recording_form", "work_form")
+    same, form = same_title, pl.max_horizontal("recording_form", "work_form")
     return _first(
         (same & (pl.col("same_raw") > 0), "the title is the same"),
         (same & (form <= RAW), "the title is the same without its notes"),
@@ -33,7 +48,12 @@ def _titles() -> pl.Expr:
         ((pl.col("marks_agreeing") > 0) & (pl.col("marks_conflicting") == 0), "the work's numbers agree"),
         (pl.col("contained_rarity") > 0, "the line's title holds the work's"),
         (same, "a part of the title is the same"),
+        (pl.col("sound_ratio") == 1, "the title sounds the same"),
         (pl.col("title_ratio") >= LIKE_TITLES, "the title is nearly the same"),
+        (pl.col("titles_mean_the_same"), "the title seems to mean the same"),
+        (pl.col("opening_ratio") >= LIKE_OPENINGS, "one title is the first words of the other"),
+        (pl.col("consonant_ratio") >= LIKE_TITLES, "the title sounds much the same"),
+        (pl.col("title_was_linked_here"), "this title was linked to it before"),
         otherwise="the titles differ",
     )
 
@@ -48,8 +68,10 @@ def _names() -> pl.Expr:
         (agree("act_writer"), "the artist is one of its writers"),
         (agree("writer_performer"), "a credited writer is one of its performers"),
         (mentioned, "the line's title names one of its writers or performers"),
-        (act_tied_to_writer, "other credits tie the artist to its writers"),
+        (names_sound_alike, "a name sounds the same"),
+        (act_tied_to_writer, "other credits or links tie the artist to its writers"),
         (writers_differ, "the writers differ"),
+        (pl.col("title_was_linked_here"), "past links of this title lead to it"),
         (pl.col("other_titles_lead_to_writer"), "other titles of the artist lead to the same writers"),
         otherwise="no name is in common",
     )

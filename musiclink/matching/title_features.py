@@ -5,6 +5,7 @@ import numpy as np
 from musiclink.core.compiled import lean_kernel
 from musiclink.matching.feature_table import EITHER, FALLS, RISES, Features
 from musiclink.matching.similarity import (
+    MOST_COMPARED,
     holds_word,
     letter_ratio,
     phrase_letters,
@@ -61,15 +62,15 @@ def compare_titles(
     works: np.ndarray,
     masks: np.ndarray,
     features: np.ndarray,
-    work_forms: np.ndarray,
+    forms: np.ndarray,
 ) -> None:
-    """Fills a row of `features` for each pair, and `work_forms` with the work's best form. Both have a title."""
+    """Fills a row of `features` for each pair, and one of `forms` with the two that fit best. Both have a title."""
     for pair in range(len(recordings)):
         recording, work, row = recordings[pair], works[pair], features[pair]
         clean, raw = _clean_and_raw(titles, recording)
         work_clean, work_raw = _clean_and_raw(work_titles, work)
         form, work_form, ratio, clean_ratio = _best_forms(titles, recording, work_titles, work, masks)
-        work_forms[pair] = work_form
+        forms[pair, 0], forms[pair, 1] = form, work_form
         letters = len(phrase_letters(titles, form)) + len(phrase_letters(work_titles, work_form))
         row.title_ratio, row.title_edits, row.clean_ratio = ratio, (1 - ratio) * letters, clean_ratio
         row.recording_form, row.work_form = titles.kinds[form], work_titles.kinds[work_form]
@@ -126,10 +127,13 @@ def _best_forms(
     best_form, best_other = np.int64(a.row_starts[row]), np.int64(b.row_starts[other])
     best, best_ratio, clean_ratio = -1.0, 0.0, 0.0
     for form in phrases_of(a, row):
-        for other_form in phrases_of(b, other):
+        for other_form in range(np.int64(b.row_starts[other]), np.int64(b.row_starts[other + 1])):
+            same = a.keys[form] == b.keys[other_form]
+            # A work may have a thousand titles. Past the first few, only the very same one counts.
+            if other_form - b.row_starts[other] >= MOST_COMPARED and not same:
+                continue
             kind, other_kind = a.kinds[form], b.kinds[other_form]
             handicap = FORM_HANDICAP[kind] + FORM_HANDICAP[other_kind]
-            same = a.keys[form] == b.keys[other_form]
             # Two scraps of titles ("Allegro") prove nothing by being equal, and a cut title nothing by being close.
             if min(kind, other_kind) >= PIECE or (kind == CUT and not same) or 1 - handicap <= best:
                 continue

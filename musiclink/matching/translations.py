@@ -4,8 +4,8 @@ import polars as pl
 
 from musiclink.catalogue import Catalogue
 from musiclink.core.schemas import OFFERED
-from musiclink.matching.context import named
 from musiclink.matching.decision import PLAUSIBLE
+from musiclink.matching.reasons import named
 from musiclink.matching.verdicts import probability
 
 # A cosine and a ratio of letters. With these, under 1% of the lines of `credits` train are reviewed in vain.

@@ -34,6 +34,15 @@ class Trees:
         in_parallel(fill, len(pairs), ROWS_PER_BATCH)
         return totals
 
+    def as_table(self) -> pl.DataFrame:
+        return pl.DataFrame({name: np.asarray(part)[None] for name, part in vars(self).items()})
+
+    @classmethod
+    def of_table(cls, table: pl.DataFrame) -> "Trees":
+        return cls(
+            table["features"][0].to_list(), *(table[name].to_numpy(writable=True)[0] for name in table.columns[1:])
+        )
+
     def save(self, path: Path) -> None:
         np.savez_compressed(path, **vars(self))
 

@@ -4,18 +4,10 @@ import polars as pl
 
 from musiclink.core.schemas import OFFERED
 from musiclink.matching.candidates import CandidatePairs
-from musiclink.matching.context import named
-from musiclink.matching.reasons import evidence_in_words, writers_differ
-from musiclink.normalize.text import HAN
-from musiclink.normalize.titles import FRAGMENT, MAIN
+from musiclink.matching.reasons import agree, evidence_in_words, named
+from musiclink.matching.vetoes import veto_reason
 
 WHOLE_TITLE = 0.9
-
-no_mark_agrees = pl.col("marks_agreeing") == 0
-numbers_differ = (pl.col("marks_conflicting") > 0) | (
-    no_mark_agrees
-    & ((pl.min_horizontal("best_recording_numbers", "best_work_numbers") > 0) | (pl.col("hints_conflicting") > 0))
-)
 
 
 def probability(log_odds: pl.Expr) -> pl.Expr:
@@ -23,7 +15,13 @@ def probability(log_odds: pl.Expr) -> pl.Expr:
 
 
 def text_verdicts(pairs: pl.DataFrame, candidates: CandidatePairs) -> pl.DataFrame:
-    """VERDICT for each recording that has a candidate, and its best `work` and `is_one_work`."""
+    """VERDICT for each recording that has a candidate, and its best `work`, `is_one_work`, `is_named` and `act_agrees`.
+    """
+    # Spelled in Latin letters, the wrong one of two such titles looks as good as the right one.
+    is_other_title = pl.col("written_differently") > 0
+    pairs = pairs.with_columns(
+        log_odds=pl.when(is_other_title).then(pl.col("log_odds").clip(None, -1)).otherwise("log_odds")
+    )
     ranked = pairs.sort("recording", "log_odds", "work", descending=[False, True, False]).with_row_index("best")
     fields = ranked.select("recording", "best", "work", "log_odds", chance=probability(pl.col("log_odds")))
     rivals = fields.group_by("recording", maintain_order=True).agg(
@@ -54,42 +52,13 @@ def text_verdicts(pairs: pl.DataFrame, candidates: CandidatePairs) -> pl.DataFra
         *("recording", "work", "offered", "plausibility", "method"),
         # A registered medley is a work, and "AC/DC - Thunderstruck" is no medley.
         is_one_work=(pl.col("clean_ratio") >= WHOLE_TITLE) | (pl.col("unexplained_words") == 0),
+        is_named=named,
+        act_agrees=agree("act_performer") | agree("act_writer"),
         works=pl.concat_list("work"),
         probability=pl.when(contested).then(shared).otherwise(probability(own)),
-        veto_reason=_veto_reason(),
+        veto_reason=veto_reason(),
         is_medley=False,
         reason=pl.format(
             'against "{}" ({}), {}{}', pl.col("work_title").fill_null(""), "work_id", evidence_in_words(), tie
         ),
-    )
-
-
-def _veto_reason() -> pl.Expr:
-    """Cases in which a like title is too often another work for any score to be trusted."""
-    form = pl.col("recording_form")
-    ours, theirs = (pl.col(title).str.extract_all(HAN.pattern) for title in ("title", "work_title"))
-    # Characters are compared by their sound, which many share.
-    homophones = (ours.list.set_difference(theirs).list.len() > 0) & (theirs.list.set_difference(ours).list.len() > 0)
-    two_subtitles = (
-        (form == MAIN)
-        & (pl.col("work_form") == MAIN)
-        & (pl.min_horizontal("clean_recording_only", "clean_work_only") > 0)
-    )
-    return (
-        pl.when(numbers_differ)
-        .then(pl.lit("the numbers, parts or keys differ"))
-        .when(pl.col("qualified") & (pl.col("clean_ratio") < 1) & no_mark_agrees)
-        .then(pl.lit("only one of the two is a sequel, an intro or the like"))
-        .when(two_subtitles & no_mark_agrees)
-        .then(pl.lit("their subtitles differ"))
-        .when(writers_differ)
-        .then(pl.lit("that may be another song of the same name"))
-        .when((pl.col("traditional") > 0) & ~named)
-        .then(pl.lit("a traditional tune may be anybody's arrangement"))
-        .when((pl.col("work_form") >= FRAGMENT) & no_mark_agrees)
-        .then(pl.lit("only a part of the work's title matches"))
-        .when(pl.col("derived") & ((form > MAIN) | (pl.col("title_ratio") < 1)))
-        .then(pl.lit("the line seems to be a parody or a sample of it"))
-        .when(homophones)
-        .then(pl.lit("the titles are written with different characters"))
     )

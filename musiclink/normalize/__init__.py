@@ -3,6 +3,7 @@
 import hashlib
 import json
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -10,10 +11,12 @@ import polars as pl
 from musiclink.normalize.names import LISTED, NAMED_IN_TITLE, Aliases, NameReader
 from musiclink.normalize.phrases import Phrases
 from musiclink.normalize.rules import Rules, load_rules
+from musiclink.normalize.sounds import Respellings, respelling_table
+from musiclink.normalize.text import scripts_of
 from musiclink.normalize.titles import Marks, TitleReader
 
 # Raise this when the code cleans or hashes anything differently: saved indexes then rebuild their terms.
-REVISION = 1
+REVISION = 2
 
 
 @dataclass(frozen=True)
@@ -26,13 +29,26 @@ class Cleaned:
     marks: Marks
     hints: Marks
     traditional: np.ndarray
+    written_titles: pl.Series  # as given; a work's are joined by "|"
+    title_scripts: np.ndarray  # a bit for each script but Latin
+    name_scripts: np.ndarray
+
+
+class Spans(NamedTuple):
+    """The spans of the titles that have several, each read both as a title and as names."""
+
+    starts: np.ndarray  # for each recording, into the spans
+    kinds: np.ndarray
+    titles: Phrases  # a row for each span
+    names: Phrases
 
 
 @dataclass(frozen=True)
 class CleanRecordings(Cleaned):
     mentions: Phrases  # the title, read as if it were names
     names: Phrases  # all that may be a name: acts, writers, and the pieces of a title that has several
-    written_titles: pl.Series  # in their own script, for a multilingual model
+    spans: Spans
+    respellings: Respellings
 
 
 class Normalizer:
@@ -42,44 +58,67 @@ class Normalizer:
         self.fingerprint = hashlib.sha256(json.dumps([REVISION, rules]).encode()).hexdigest()
         self.titles = TitleReader(rules)
         self.names = NameReader(rules)
+        self.respellings = Respellings(*(respelling_table(rules["sounds"][name]) for name in Respellings._fields))
         self.alias_table = aliases
         self.aliases = None if aliases is None else Aliases(aliases, self.names)
 
     def recordings(self, recordings: pl.DataFrame) -> CleanRecordings:
-        titles = self.titles.fold(recordings["title"])
+        written, artists = recordings["title"], recordings["artist"]
+        titles, writers = self.titles.fold(written), self.names.fold(recordings["writers"])
         named = chr(NAMED_IN_TITLE) + self.names.fold(self.titles.named_acts(titles))
-        acts = self.names.with_unsplit(self.names.fold(recordings["artist"])) + named
-        writers = self.names.fold(recordings["writers"])
-        credits = [acts, self.names.with_surname_first(writers)]
+        credits = [self._acts(artists) + named, self._writers(writers, recordings["writers"])]
         if self.aliases:
             credits = [self.aliases.added_to(credit) for credit in credits]
         pieces = self.names.fold(self.titles.pieces(titles))
         several = pieces.set(~pieces.str.contains("|", literal=True), "")
+        spans = self.titles.spans(titles)
         return CleanRecordings(
-            self.titles.forms(titles, cut=True),
+            self.titles.forms(written, cut=True, folded=titles),
             self.names.names(credits[0]),
             self.names.names(credits[1]),
             *self.titles.marks(titles),
             self.names.is_traditional(writers).to_numpy(),
+            written,
+            scripts_of(written),
+            scripts_of(artists) | scripts_of(recordings["writers"]),
             self.names.names(pieces),
             self.names.names(credits[0] + chr(LISTED) + credits[1] + chr(NAMED_IN_TITLE) + several),
-            recordings["title"],
+            Spans(
+                np.searchsorted(spans["row"].to_numpy(), np.arange(len(titles) + 1)),
+                spans["kind"].to_numpy(writable=True),
+                self.titles.split(spans["text"]),
+                self.names.names(self.names.fold(spans["text"])),
+            ),
+            self.respellings,
         )
 
     def works(self, works: pl.DataFrame) -> Cleaned:
         titles, writers = self.titles.fold(works["title"]), self.names.fold(works["writers"])
+        written = works.select(pl.concat_str("title", "alt_titles", separator="|", ignore_nulls=True)).to_series()
         return Cleaned(
-            self.titles.forms(titles, works["alt_titles"]),
-            self.names.names(self.names.with_unsplit(self.names.fold(works["performers"]))),
-            self.names.names(self.names.with_surname_first(writers)),
+            self.titles.forms(works["title"], works["alt_titles"], folded=titles),
+            self.acts(works["performers"]),
+            self.names.names(self._writers(writers, works["writers"])),
             *self.titles.marks(titles),
             self.names.is_traditional(writers).to_numpy(),
+            written,
+            scripts_of(works["title"]),
+            scripts_of(works["performers"]) | scripts_of(works["writers"]),
         )
 
     def work_titles(self, works: pl.DataFrame) -> Phrases:
-        return self.titles.forms(self.titles.fold(works["title"]), works["alt_titles"])
+        return self.titles.forms(works["title"], works["alt_titles"])
 
     def work_names(self, works: pl.DataFrame) -> Phrases:
         """Writers and performers together."""
-        performers = self.names.with_unsplit(self.names.fold(works["performers"]))
-        return self.names.names(self.names.fold(works["writers"]) + "|" + performers)
+        writers = self.names.with_second_reading(self.names.fold(works["writers"]), works["writers"])
+        return self.names.names(writers + chr(LISTED) + self._acts(works["performers"]))
+
+    def acts(self, credits: pl.Series) -> Phrases:
+        return self.names.names(self._acts(credits))
+
+    def _acts(self, credits: pl.Series) -> pl.Series:
+        return self.names.with_second_reading(self.names.with_unsplit(self.names.fold(credits)), credits)
+
+    def _writers(self, folded: pl.Series, credits: pl.Series) -> pl.Series:
+        return self.names.with_second_reading(self.names.with_surname_first(folded), credits)

@@ -1,43 +1,58 @@
 """Reads credits: free text that names one or more people or acts."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 import polars as pl
 
 from musiclink.normalize.phrases import Phrases, make_dialect, phrase_table, split
+from musiclink.normalize.romanisation import second_reading, with_characters
 from musiclink.normalize.rules import Rules, any_of
-from musiclink.normalize.text import change_where, fold, rewrite
+from musiclink.normalize.text import HAS_SECOND_READING, appended, change_where, fold, rewrite
 
-# Where a name comes from: a credit, the credit unsplit ("Earth, Wind & Fire"), a note in the title, an alias.
+# Where a name comes from: a credit, the credit unsplit ("Earth, Wind & Fire"), a note in the title, or an alias or a
+# second reading.
 LISTED, UNSPLIT, NAMED_IN_TITLE, ALIAS = range(1, 5)
 
 LONGEST_CREDIT = 4000
+# A father and his son are two people. Their tags are the characters for young and old.
+GENERATIONS = [[r",? (?:jr|jnr)\b\.?", " 少"], [r",? (?:sr|snr)\b\.?", " 老"]]
 SURNAME_FIRST = r"^[^,|&/;]+, [^,|&/; ]+(?: [a-z]\.?)*$"
 
 
 class NameReader:
     def __init__(self, rules: Rules) -> None:
         self.rules = rules["names"]
+        nobody = pl.Series(self.rules["placeholders"] + self.rules["traditional"], dtype=pl.String)
         self.dialect = make_dialect(
             rules["numbers"]["spellings"] | self.rules["spellings"],
             any_order=True,
             joining_signs=self.rules["joining_signs"],
             joining_words=self.rules["joining_words"],
-            dropped_phrases=self.rules["placeholders"] + self.rules["traditional"],
+            dropped_phrases=[*fold(nobody, with_characters), *fold(nobody, _second_reading)],
         )
         signs = [pl.escape_regex(sign) for sign in self.rules["joining_signs"] if sign != "|"]
         self.joiner = any_of([*signs, rf" {_any_word(self.rules['joining_words'])}\b"])
 
-    def fold(self, credits: pl.Series) -> pl.Series:
-        rewrites = self.rules["rewrites"]
+    def fold(self, credits: pl.Series, spell: Callable[[str], str] = with_characters) -> pl.Series:
+        """ASCII, but for tags: signs that must be the same wherever two names both have some."""
+        rewrites = [*self.rules["rewrites"], *GENERATIONS]
         return change_where(
-            fold(credits.str.head(LONGEST_CREDIT)),
+            fold(credits.str.head(LONGEST_CREDIT), spell),
             any_of(pattern for pattern, _ in rewrites),
             lambda texts: texts.to_frame().select(rewrite(pl.first(), rewrites)).to_series(),
         )
 
     def names(self, folded: pl.Series) -> Phrases:
         return split(folded, self.dialect)
+
+    def with_second_reading(self, folded: pl.Series, credits: pl.Series) -> pl.Series:
+        """`folded` was made from these credits."""
+        rows = credits.str.contains(HAS_SECOND_READING).arg_true()
+        return (
+            appended(folded, rows, chr(ALIAS) + self.fold(credits.gather(rows), _second_reading))
+            if len(rows)
+            else folded
+        )
 
     def with_unsplit(self, folded: pl.Series) -> pl.Series:
         """For acts: "Salt & Ash" may be two acts or one, so both readings are kept."""
@@ -78,6 +93,10 @@ class Aliases:
         texts = self.reader.unsplit(self.reader.fold(names))
         table = phrase_table(self.reader.names(texts))
         return table.with_columns(text=texts.gather(table["row"]))
+
+
+def _second_reading(text: str) -> str:
+    return second_reading(text, keeps_characters=True)
 
 
 def _any_word(words: Iterable[str]) -> str:

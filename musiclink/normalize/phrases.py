@@ -13,10 +13,12 @@ import polars as pl
 from musiclink.core.compiled import lean_kernel
 from musiclink.core.hashing import EMPTY, SEED, build_table, extend, finish, hash_letters, slot_of
 
-# What a byte does. In the text, a byte from 1 to 7 opens a phrase of that kind.
+# What a byte does. A sign beyond ASCII is a tag: no part of a word, but part of its phrase's key.
+# In the text, a byte from 1 to 7 opens a phrase of that kind.
 SPACE, LETTER, DIGIT, SILENT, DOT, PHRASE_END, ROW_END = range(7)
 LAST_KIND = 7
 ENDS_PHRASE = -1
+FIRST_BYTE_OF_TAG = 0xE0
 DIGIT_SHAPE = 1 << 26
 SHAPES = np.array([1 << (sign - 97) if 97 <= sign <= 122 else DIGIT_SHAPE for sign in range(256)], np.int32)
 KEY_SEED = np.uint64(0x9E3779B97F4A7C15)
@@ -28,6 +30,7 @@ class Phrases(NamedTuple):
     kinds: np.ndarray
     keys: np.ndarray  # a hash that equal phrases share
     literals: np.ndarray  # a hash of the words as typed, before spellings were unified
+    tags: np.ndarray  # a hash of the tags, in any order; 0 for none
     word_starts: np.ndarray  # into the letters
     words: np.ndarray  # hashes
     shapes: np.ndarray  # a bit for each letter that the word holds
@@ -93,6 +96,7 @@ def split(texts: pl.Series, dialect: Dialect) -> Phrases:
         kinds=np.empty(most, np.uint8),
         keys=np.empty(most, np.uint64),
         literals=np.empty(most, np.uint64),
+        tags=np.empty(most, np.uint64),
         word_starts=np.empty(most, np.int32),
         words=np.empty(most, np.uint64),
         shapes=np.empty(most, np.int32),
@@ -100,7 +104,7 @@ def split(texts: pl.Series, dialect: Dialect) -> Phrases:
         rarities=np.empty(0, np.float32),
     )
     phrases, words = _split(np.frombuffer(joined, np.uint8), dialect, room)
-    lengths = (None, phrases + 1, phrases, phrases, phrases, words + 1, words, words, room.word_starts[words], None)
+    lengths = (None, phrases + 1, *[phrases] * 4, words + 1, words, words, room.word_starts[words], None)
     return Phrases._make(array[:length] for array, length in zip(room, lengths, strict=True))
 
 
@@ -126,10 +130,10 @@ def _bytes(text: str) -> np.ndarray:
 def _split(text: np.ndarray, dialect: Dialect, room: Phrases) -> tuple[int, int]:
     """Fills `room`, and returns how many phrases and words there are."""
     roles, special = dialect.roles, dialect.special
-    row_starts, phrase_starts, kinds, keys, literals, word_starts, words, shapes, letters, _ = room
+    row_starts, phrase_starts, kinds, keys, literals, tags, word_starts, words, shapes, letters, _ = room
     phrase_starts[0] = word_starts[0] = 0
     row = phrase = word = at = dropped_length = 0
-    kind, literal = 1, SEED
+    kind, literal, tag = 1, SEED, EMPTY
 
     while at < len(text):
         role = roles[text[at]]
@@ -153,6 +157,8 @@ def _split(text: np.ndarray, dialect: Dialect, room: Phrases) -> tuple[int, int]
             role, next_kind = PHRASE_END, kind
         else:
             next_kind = text[at] if text[at] <= LAST_KIND else kind
+            if text[at] >= FIRST_BYTE_OF_TAG:
+                tag += hash_letters(SEED, text, at, at + 3)
             at += 1
             if role < PHRASE_END:
                 continue
@@ -165,16 +171,17 @@ def _split(text: np.ndarray, dialect: Dialect, room: Phrases) -> tuple[int, int]
             word += 1
         if word > first:
             key = _key(words, word_starts, letters, first, word, dialect.any_order)
+            key = finish(key + tag) if tag else key
             is_new = special[slot_of(special, key)] == EMPTY
             for earlier in range(max(row_starts[row], phrase - 64), phrase):
                 is_new &= keys[earlier] != key
             if is_new:
-                keys[phrase], literals[phrase], kinds[phrase] = key, literal, kind
+                keys[phrase], literals[phrase], tags[phrase], kinds[phrase] = key, literal, tag, kind
                 phrase += 1
                 phrase_starts[phrase] = word
             else:
                 word = first
-        kind, literal, dropped_length = next_kind, SEED, 0
+        kind, literal, tag, dropped_length = next_kind, SEED, EMPTY, 0
         if role == ROW_END:
             row += 1
             row_starts[row], kind = phrase, 1

@@ -10,10 +10,13 @@ import polars as pl
 
 from musiclink.core.errors import InputError
 from musiclink.core.resources import shipped_rules
+from musiclink.normalize.romanisation import romanised
+from musiclink.normalize.scripts import canonical
 
-RULE_FILES = ("titles", "names", "numbers")
-OPEN_TABLES = ("spellings", "marks", "hints")
-PLAIN_TEXT = ("spellings", "joining_signs", "joining_words", "traditional")
+RULE_FILES = ("titles", "names", "numbers", "sounds")
+SOUND_TABLES = ("variants", "consonants")
+OPEN_TABLES = ("spellings", "marks", "hints", *SOUND_TABLES)
+PLAIN_TEXT = ("spellings", *SOUND_TABLES, "joining_signs", "joining_words", "traditional")
 ASCII_CLASSES = {r"\w": "[[:word:]]", r"\d": "[[:digit:]]", r"\b": r"(?-u:\b)"}
 Rules = dict[str, Any]
 
@@ -24,7 +27,7 @@ def load_rules(folder: str | Path | None = None) -> Rules:
         return rules
     files = [path for name in RULE_FILES if (path := Path(folder) / f"{name}.toml").is_file()]
     if not files:
-        raise InputError(f"{folder}: no titles.toml, names.toml or numbers.toml here")
+        raise InputError(f"{folder}: no titles.toml, names.toml, numbers.toml or sounds.toml here")
     for path in files:
         try:
             _extend(rules[path.stem], tomllib.loads(path.read_text(encoding="utf-8-sig")))
@@ -35,7 +38,17 @@ def load_rules(folder: str | Path | None = None) -> Rules:
 
 def any_of(patterns: Iterable[str]) -> str:
     """For folded text. Told that it is ASCII, the regex engine matches the rules up to fifty times as fast."""
-    return re.sub(r"\\.", lambda escape: ASCII_CLASSES.get(escape[0], escape[0]), f"(?:{'|'.join(patterns)})")
+    pattern = re.sub(r"[^ -~]+", _as_folded, f"(?:{'|'.join(patterns)})")
+    return re.sub(r"\\.", lambda escape: ASCII_CLASSES.get(escape[0], escape[0]), pattern)
+
+
+def _as_folded(word: re.Match[str]) -> str:
+    """A rule may write a word in its own script."""
+    return (
+        f"(?:{' *'.join(map(pl.escape_regex, romanised(canonical(word[0])).split()))})"
+        if word[0].isalpha()
+        else word[0]
+    )
 
 
 def _extend(rules: Rules, additions: Rules, table: str = "") -> None:
@@ -53,6 +66,8 @@ def _extend(rules: Rules, additions: Rules, table: str = "") -> None:
                 _check_pattern(pattern, needs_group=name == "named" or table in OPEN_TABLES)
         if table == "spellings" and not re.fullmatch(r"[a-z]+=[a-z0-9]*", f"{name}={addition}".lower()):
             raise ValueError(f"the spelling '{name}' must turn one word of plain letters into one word, or into none")
+        if table in SOUND_TABLES and not re.fullmatch(r"([a-z]{1,3}|[a-z]{1,2}_)=[a-z]{0,2}", f"{name}={addition}"):
+            raise ValueError(f"the sound '{name}' must turn up to three small letters into up to two")
         rules[name] = rules[name] + addition if isinstance(addition, list) else addition
 
 

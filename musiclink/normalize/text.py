@@ -1,24 +1,42 @@
 """Turns any text into lower-case ASCII, with its punctuation."""
 
 import html
-import re
-import unicodedata
 from collections.abc import Callable, Iterable
-from functools import lru_cache
+from functools import cache, lru_cache
 
+import numpy as np
 import polars as pl
-from anyascii import anyascii
+
+from musiclink.normalize.romanisation import romanised
+from musiclink.normalize.scripts import canonical
 
 # UTF-8 read as Latin-1 or Windows-1252: a lead byte's letter, then a continuation byte's sign.
 MOJIBAKE = r"[Â-ô][\x80-¿ŒœŠšŸŽžƒˆ˜–—‘-„†-•…‰‹›€™]|Ã "
 ENTITY = r"&#?[A-Za-z0-9]+;"
-HAN = re.compile("[㐀-鿿]")
+HAS_SECOND_READING = r"[\p{Han}äöüøåÄÖÜØÅ\x{308}]"
+IS_NOT_LATIN = r"[\p{L}--\p{Latin}--\p{Common}]"
+SCRIPTS = (
+    *(r"\p{Han}", r"[\p{Hiragana}\p{Katakana}]", r"\p{Hangul}"),
+    r"[\p{L}--\p{Latin}--\p{Common}--\p{Han}--\p{Hiragana}--\p{Katakana}--\p{Hangul}]",
+)
 
 
-def fold(texts: pl.Series) -> pl.Series:
+def fold(texts: pl.Series, spell: Callable[[str], str] = romanised) -> pl.Series:
     # Adding nothing copies the texts side by side. After a sort they lie scattered, which slows every pass over them.
-    folded = change_where(texts.fill_null("") + "", rf"[^ -~]|{ENTITY}", _to_ascii)
+    folded = change_where(texts.fill_null("") + "", rf"[^ -~]|{ENTITY}", lambda some: _spelled(some, spell))
     return folded.str.to_lowercase()
+
+
+def scripts_of(texts: pl.Series) -> np.ndarray:
+    """For each text, a bit for each of SCRIPTS that it has."""
+    scripts, rows = np.zeros(len(texts), np.uint8), texts.str.contains(IS_NOT_LATIN).arg_true()
+    for bit, letters in enumerate(SCRIPTS if len(rows) else ()):
+        scripts[rows] |= texts.gather(rows).str.contains(letters).to_numpy().astype(np.uint8) << bit
+    return scripts
+
+
+def appended(texts: pl.Series, rows: pl.Series, additions: pl.Series) -> pl.Series:
+    return texts.clone().scatter(rows, texts.gather(rows) + additions) if len(rows) else texts
 
 
 def change_where(texts: pl.Series, pattern: str, change: Callable[[pl.Series], pl.Series]) -> pl.Series:
@@ -33,27 +51,32 @@ def rewrite(text: pl.Expr, rewrites: Iterable[list[str]]) -> pl.Expr:
     return text
 
 
-def _to_ascii(texts: pl.Series) -> pl.Series:
-    texts = change_where(texts, f"{MOJIBAKE}|{ENTITY}", _repair).str.normalize("NFC")
-    signs = texts.str.extract_all(r"[^ -~]").explode().drop_nulls().unique().to_list()
-    return texts.str.replace_many(signs, [_spell(sign) for sign in signs]) if signs else texts
+def repaired(texts: pl.Series) -> pl.Series:
+    """Without HTML entities, and with text that was read in the wrong encoding put right."""
+    return change_where(texts, f"{MOJIBAKE}|{ENTITY}", lambda some: _each_distinct(some, _repaired))
 
 
-def _repair(texts: pl.Series) -> pl.Series:
-    return texts.replace({text: _repaired(text) for text in texts.unique()})
+def _spelled(texts: pl.Series, spell: Callable[[str], str]) -> pl.Series:
+    texts = repaired(texts).str.normalize("NFC")
+    # Latin text can be spelled sign by sign, which Polars does many times as fast.
+    texts = change_where(texts, r"[^\x00-\x{2e7f}]|" + IS_NOT_LATIN, lambda some: _each_distinct(some, _speller(spell)))
+    signs = texts.str.extract_all(r"[^ -~\p{Han}]").explode().drop_nulls().unique().to_list()
+    return texts.str.replace_many(signs, [spell(canonical(sign)) for sign in signs]) if signs else texts
 
 
-# The same text turns up in many batches, and this work keeps other threads waiting.
+def _each_distinct(texts: pl.Series, change: Callable[[str], str]) -> pl.Series:
+    distinct = texts.unique()
+    return texts.replace(distinct, pl.Series([change(text) for text in distinct], dtype=pl.String))
+
+
+@cache
+def _speller(spell: Callable[[str], str]) -> Callable[[str], str]:
+    # The same text turns up in many batches, and this work keeps other threads waiting.
+    return lru_cache(2**16)(lambda text: spell(canonical(text)))
+
+
 @lru_cache(2**16)
 def _repaired(text: str) -> str:
     import ftfy  # slow to import, and most files never need it
 
     return ftfy.fix_encoding(html.unescape(text))
-
-
-def _spell(sign: str) -> str:
-    if HAN.match(sign):
-        return f" {anyascii(sign)} "
-    if unicodedata.category(sign) in ("Cc", "So", "Zl", "Zp") and sign != "♭":
-        return " "
-    return re.sub(r"[^ -~]", " ", anyascii(sign))

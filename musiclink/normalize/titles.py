@@ -1,17 +1,25 @@
 """Reads a title: its forms with and without noise, the acts that it names, and the numbers that it carries."""
 
+from collections.abc import Callable
+
 import numpy as np
 import polars as pl
 
 from musiclink.normalize.phrases import Phrases, make_dialect, split
+from musiclink.normalize.romanisation import romanised, second_reading
 from musiclink.normalize.rules import Rules, any_of
-from musiclink.normalize.text import change_where, fold, rewrite
+from musiclink.normalize.text import HAS_SECOND_READING, appended, change_where, fold, rewrite
 
 # The forms of a title, most trusted first. Over-cleaning loses nothing, since the raw form stays.
 # A piece stands between dashes; a fragment between weaker signs, such as quotes or "by".
 CLEAN, RAW, MAIN, CUT, PIECE, FRAGMENT, SUBTITLE = range(1, 8)
 FORM_NAMES = dict(enumerate(("clean", "raw", "main", "cut", "piece", "fragment", "subtitle"), CLEAN))
 
+# A span of a title stands between dashes, in brackets or in quotes. It may be the song, an act, a film or an album.
+FREE, BRACKETED, QUOTED = range(3)
+
+CJK = r"[\p{Han}\p{Hiragana}\p{Katakana}]"
+CJK_SLASH = r"(\D) ?[/／] ?|[/／] ?(\D)"
 LONGEST_TITLE = 400
 CWR_TITLE_LENGTH = 60
 BRACKET = r"\([^()]*(?:\)|$)"
@@ -46,6 +54,7 @@ class TitleReader:
         self.bracketed_note = rf" *\( *(?:{self.note}|{any_of(notes['in_brackets'])}) *(?:\)|$)"
         self.bare_note = rf"(?:[ ,\t-]+{any_of(notes['bare'])})+ *"
         self.file_ending = rf"\.{any_of(notes['file_endings'])}$"
+        self.foreign_key = rf"(?-u:\b){any_of(self.rules['keys']['words'])}(?-u:\b)"
         self.rewritten = [pattern for pattern, _ in self.rules["rewrites"]]
         self.may_be_noisy = any_of(
             [
@@ -57,22 +66,57 @@ class TitleReader:
             ]
         )
 
-    def fold(self, titles: pl.Series) -> pl.Series:
+    def fold(self, titles: pl.Series, spell: Callable[[str], str] = romanised) -> pl.Series:
         """Lower-case ASCII; empty for a placeholder."""
-        folded = fold(titles.str.head(LONGEST_TITLE)).str.strip_chars()
+        # In Chinese and Japanese uploads a slash parts the song from its singer, and is no sign of a medley.
+        titles = change_where(
+            titles.str.head(LONGEST_TITLE), CJK, lambda some: some.str.replace_all(CJK_SLASH, "$1 | $2")
+        )
+        folded = change_where(fold(titles, spell).str.strip_chars(), self.foreign_key, self._with_english_keys)
         return folded.str.replace(rf"^[(\[]?{any_of(self.rules['placeholders'])}[)\]]?$", "")
 
-    def forms(self, folded: pl.Series, alternatives: pl.Series | None = None, *, cut: bool = False) -> Phrases:
-        """`cut` adds each long title as CWR would have cut it."""
-        forms = self._form_text(folded)
+    def completed(self, recordings: pl.DataFrame) -> pl.Series:
+        """Each title with what the `version` and `album` beside it add."""
+        title, artist, version, album = (
+            pl.col(name).str.strip_chars() for name in ("title", "artist", "version", "album")
+        )
+        lower, as_ending = title.str.to_lowercase(), " - " + album.str.to_lowercase()
+        before_album = title.str.head(-as_ending.str.len_chars().cast(pl.Int64))
+        with_album = (
+            pl.when(lower.str.contains(f"^{any_of(self.rules['cues'])}$") & (album.str.to_lowercase() != lower))
+            .then(pl.format("{} ({})", title, album))
+            # A single is named after its song, so in "Act - Song" the album may be the song.
+            .when(lower.str.ends_with(as_ending) & (before_album.str.to_lowercase() != artist.str.to_lowercase()))
+            .then(pl.format("{} (from the album {})", before_album, album))
+        )
+        is_new = ~lower.str.contains(version.str.to_lowercase(), literal=True)
+        note = pl.when(is_new).then(pl.format(" ({})", version.str.strip_chars("()[]"))).otherwise(pl.lit(""))
+        if recordings["album"].null_count() == recordings["version"].null_count() == len(recordings):
+            return recordings["title"]
+        return recordings.select(title=pl.coalesce(with_album, "title") + note).to_series()
+
+    def forms(
+        self,
+        titles: pl.Series,
+        alternatives: pl.Series | None = None,
+        *,
+        cut: bool = False,
+        folded: pl.Series | None = None,
+    ) -> Phrases:
+        """Those of each reading of the titles. `cut` adds each long title as CWR would have cut it."""
+        folded = self.fold(titles) if folded is None else folded
+        forms = self._all_form_text(titles, folded)
         if alternatives is not None and alternatives.null_count() < len(alternatives):
             each = pl.DataFrame({"title": alternatives.str.split("|")}).with_row_index().explode("title").drop_nulls()
-            each = each.with_columns(title=chr(CLEAN) + self._form_text(self.fold(each["title"])))
+            each = each.with_columns(title=chr(CLEAN) + self._all_form_text(each["title"], self.fold(each["title"])))
             joined = each.group_by("index").agg(pl.col("title").str.join())
             forms = forms + pl.repeat("", len(forms), eager=True).scatter(joined["index"], joined["title"])
         if cut:
             long = f"^.{{{CWR_TITLE_LENGTH + 1}}}"
             forms += chr(CUT) + folded.str.extract(f"({long})").str.head(CWR_TITLE_LENGTH).fill_null("")
+        return self.split(forms)
+
+    def split(self, forms: pl.Series) -> Phrases:
         # "Jammin'" is "Jamming", and a leading "A" comes and goes.
         forms = forms.str.replace_all(r"ing(?-u:\b)", "in").str.replace_all(r"(^|[\x01-\x07]) *an? +([a-z])", "$1$2")
         return split(forms, self.dialect)
@@ -86,6 +130,24 @@ class TitleReader:
     def pieces(self, folded: pl.Series) -> pl.Series:
         """The title with "|" between its pieces, any of which may be a name."""
         return folded.str.replace_all(any_of([DASH, r"[(\[]", *self.rules["piece_separators"]]), "|")
+
+    def spans(self, folded: pl.Series) -> pl.DataFrame:
+        """`row`, `kind` and `text`, in order, for the titles that have several spans besides their notes."""
+        rows = folded.str.contains(rf'{DASH}|[(\[{{"]').arg_true()
+        marked = (
+            pl.first()
+            .str.replace_all(r'"([^"]+)"', f"\t{QUOTED}$1\t{FREE}")
+            .str.replace_many(["(", ")", " - "], [f"\t{BRACKETED}", f"\t{FREE}", f"\t{FREE}"])
+        )
+        spans = pl.DataFrame({"row": rows, "text": _evaluate(self.readable(folded.gather(rows)), f"{FREE}" + marked)})
+        text = pl.col("text")
+        return (
+            spans.with_columns(text.str.split("\t"))
+            .explode("text")
+            .select("row", kind=text.str.head(1).cast(pl.UInt8), text=text.str.slice(1))
+            .filter(text.str.contains("[a-z]"))
+            .filter(pl.col("row").is_duplicated())
+        )
 
     def mark_values(self, folded: pl.Series) -> pl.DataFrame:
         """For the titles that have any: their `row`, and a column per mark and hint, with numbers as digits."""
@@ -107,9 +169,9 @@ class TitleReader:
         """Each title's parts if it may be a medley, else null. One that calls itself so has at least one."""
         rules = self.rules["medleys"]
         word, separator = rf"\b{any_of(rules['words'])}\b", any_of(rules["separators"])
-        titles = _evaluate(folded, pl.when(pl.first().str.contains(f"{word}|{separator}")).then(pl.first()))
+        title, mash_up = pl.first(), any_of(rules["mash_up_separators"])
+        titles = _evaluate(folded, pl.when(title.str.contains(f"{word}|{separator}|{mash_up}")).then(title))
         titles = self.readable(titles)
-        title = pl.first()
         declared = title.str.contains(word)
         listed = title.str.replace(rf"^[^/]*{word}[^/:(-]*[:(-] *([^()]+)\)?$", "$1")
         listed = listed.str.replace_all(rf"\([^()]*{word}[^()]*\)|(?: - )?{word}:?", "")
@@ -119,6 +181,8 @@ class TitleReader:
         parts = (
             pl.when(declared & ~listed.str.contains(separator))
             .then(listed.str.replace_all(loose, "\t"))
+            .when(~listed.str.contains(r" - |\("))
+            .then(listed.str.replace_all(f"{separator}|{mash_up}", "\t"))
             .otherwise(listed.str.replace_all(separator, "\t"))
             .str.split("\t")
             .list.eval(pl.element().str.strip_chars())
@@ -137,6 +201,12 @@ class TitleReader:
         if folded.null_count() == len(folded):
             return folded  # spares one recording's lookup the compiling of the patterns
         return _evaluate(folded, self._without_notes(self._tidy(pl.first())).str.replace_all("\t", " - "))
+
+    def _all_form_text(self, titles: pl.Series, folded: pl.Series) -> pl.Series:
+        forms, rows = self._form_text(folded), titles.str.contains(HAS_SECOND_READING).arg_true()
+        if rows.is_empty():
+            return forms
+        return appended(forms, rows, chr(CLEAN) + self._form_text(self.fold(titles.gather(rows), second_reading)))
 
     def _form_text(self, folded: pl.Series) -> pl.Series:
         return change_where(folded, self.may_be_noisy, self._noisy_form_text)
@@ -171,6 +241,9 @@ class TitleReader:
             .collect(engine="in-memory")
             .to_series()
         )
+
+    def _with_english_keys(self, folded: pl.Series) -> pl.Series:
+        return _evaluate(folded, rewrite(pl.first(), self.rules["keys"]["rewrites"]))
 
     def _tidy(self, title: pl.Expr) -> pl.Expr:
         return rewrite(_round_brackets(title).str.replace(self.file_ending, ""), self.rules["rewrites"])

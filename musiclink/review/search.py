@@ -7,9 +7,10 @@ import numpy as np
 import polars as pl
 
 from musiclink.catalogue import Catalogue
+from musiclink.catalogue.blocking import NAMES
 from musiclink.catalogue.index.identifiers import ISRC, ISWC, OWN_IDS
 from musiclink.core.compiled import in_parallel
-from musiclink.core.frames import EVIDENCE
+from musiclink.core.frames import TEXT
 from musiclink.core.identifiers import isrcs, iswcs
 from musiclink.review.words import query_words, rows_with, searchable
 
@@ -80,7 +81,7 @@ class WorkSearch:
 
     def _proposed(self, query: str) -> np.ndarray:
         names = self.catalogue.normalizer.recordings(_as_recording(query)).names
-        by_name = self.catalogue.blocker.works_naming(np.concatenate([names.keys, names.words]), MOST_FETCHED)
+        by_name = self.catalogue.blocker.works_holding(NAMES, np.concatenate([names.keys, names.words]), MOST_FETCHED)
         return np.union1d(by_name, self._by_title(query, MOST_FETCHED).to_numpy())
 
     def _by_title(self, query: str, count: int) -> pl.Series:
@@ -89,7 +90,7 @@ class WorkSearch:
 
 
 def _as_recording(query: str) -> pl.DataFrame:
-    return pl.DataFrame([{"title": query, "artist": query, "writers": query}], EVIDENCE)
+    return pl.DataFrame([{"title": query, "artist": query, "writers": query}], TEXT)
 
 
 def _best(hits: pl.DataFrame, words: list[str], count: int) -> pl.Series:

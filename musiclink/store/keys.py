@@ -10,26 +10,35 @@ import numpy as np
 import polars as pl
 
 from musiclink.core.identifiers import isrcs, iswcs
+from musiclink.core.resources import shipped_rules
 from musiclink.core.schemas import TEXT_COLUMNS
 from musiclink.normalize import Normalizer
-from musiclink.normalize.text import HAN, fold
+from musiclink.normalize.scripts import HAN, canonical
+from musiclink.normalize.text import fold
 
-_HARMLESS_NOTE = "|".join(
-    [
-        r"(\d{4} )?(digital(ly)? )?re-?master(ed)?( \d{4})?( version)?",
-        r"(live|acoustic|instrumental|karaoke|mono|stereo|explicit|clean)( version)?",
-        r"(radio|single|album) (edit|version)",
-        r"official (music |lyrics? )?(video|audio)|(music|lyrics?) video|lyrics|audio|hd|hq|4k",
-    ]
-)
+_HARMLESS_NOTE = "|".join(shipped_rules("titles")["notes"]["harmless"])
 _NOTES = re.compile(rf"[(\[] *(?:{_HARMLESS_NOTE}) *[)\]]|(?: - +(?:{_HARMLESS_NOTE}))+ *$")
 _WORD = re.compile(r"[a-z0-9]+[#+]*")
-# Folding spells characters by their sound, which many share, and loses a flat.
-_LOST_IN_FOLDING = re.compile(f"{HAN.pattern}|[♭♮]")
+# Folding spells characters by their sound, which many share. It loses a natural, a long vowel, and Thai and
+# Vietnamese tones.
+_LOST_IN_FOLDING = re.compile(f"{HAN.pattern}|[♮ー\u0e48-\u0e4b\u1ea0-\u1ef9]")
+_BEFORE_ISRC = "@"
 _CREDIT_FILLERS = {"and", "the", "feat", "featuring", "ft"}
 
 
 def recording_keys(recordings: pl.DataFrame, normalizer: Normalizer) -> pl.Series:
+    """The `text_keys` and the ISRC, since one act may have two songs of one title."""
+    keys = text_keys(recordings, normalizer)
+    codes = recordings.select(isrcs(pl.col("isrc")).list.sort().list.join(" ").fill_null("")).to_series()
+    return keys + _BEFORE_ISRC + codes
+
+
+def without_isrc(keys: pl.Series) -> pl.Series:
+    """The keys that the same lines would have with no ISRC."""
+    return keys.str.replace(f"{_BEFORE_ISRC}.*", _BEFORE_ISRC)
+
+
+def text_keys(recordings: pl.DataFrame, normalizer: Normalizer) -> pl.Series:
     """Title, act and writers. A line that lacks a real title, or any name, needs its identifiers to agree as well.
 
     Null where nothing but an ISRC, or not even that, sets the recording apart: no decision can be kept for it.
@@ -63,4 +72,5 @@ def name_words(credits: pl.Series) -> pl.Series:
 
 
 def _words(folded: str, raw: str | None) -> list[str]:
-    return _WORD.findall(folded.replace("'", "").replace("`", "")) + _LOST_IN_FOLDING.findall(raw or "")
+    lost = [] if not raw or raw.isascii() else _LOST_IN_FOLDING.findall(canonical(raw))
+    return _WORD.findall(folded.replace("'", "").replace("`", "")) + lost

@@ -45,7 +45,7 @@ TABLES = (
 )
 
 CLOSED_LINKS = pl.Schema(
-    dict.fromkeys((*RECORDING_COLUMNS, "source", "work_id", "method"), pl.String())
+    dict.fromkeys((*RECORDING_COLUMNS, "source", "work_id", "work_title", "work_writers", "method"), pl.String())
     | {"score": pl.Float64(), "reasons": pl.String(), "lines": pl.Int64()}
 )
 
@@ -103,15 +103,21 @@ def end_draft(store: Connection, draft: Distribution, state: str) -> None:
         store.execute("UPDATE distributions SET state = ?, ended_at = ? WHERE number = ?", state, now(), draft.number)
 
 
-def closed_links(store: Connection) -> pl.DataFrame:
-    """CLOSED_LINKS: the linked lines of all closed distributions, as the last of them left them corrected.
+def last_closed(store: Connection) -> int | None:
+    return store.value("SELECT max(number) FROM distributions WHERE state = ?", CLOSED)
 
-    A medley's `work_id` is a list. Reversals are left out, as they only follow a payment.
+
+def closed_links(store: Connection) -> pl.DataFrame:
+    """CLOSED_LINKS: the recordings of all closed distributions, as the last of them left them corrected.
+
+    `work_id` is null unless linked, and a medley's is a list. Reversals are left out, as they only follow a payment.
     """
-    links = _counted_links(store, f"state = '{CLOSED}'", ["status", "work_id", "method", "score", "reason"])
+    columns = ["status", "work_id", "work_title", "work_writers", "method", "score", "reason"]
+    links = _counted_links(store, f"state = '{CLOSED}'", columns)
     if links is None:
         return CLOSED_LINKS.to_frame()
-    links = links.filter(pl.col("method").ne_missing(BY_PAYMENT), status=LINKED)
+    links = links.filter(pl.col("method").ne_missing(BY_PAYMENT))
+    links = links.with_columns(pl.when(pl.col("status") == LINKED).then("work_id"))
     return links.rename({"reason": "reasons"}).select(*CLOSED_LINKS)
 
 

@@ -10,11 +10,14 @@ import polars as pl
 
 from musiclink.core.frames import NO_PAIRS, ROWS
 from musiclink.core.schemas import BY_PERSON, LINKED, OFFERED, REVIEW, UNMATCHED
+from musiclink.matching.memory import Memory
+from musiclink.matching.merged import NO_MERGES
 from musiclink.store.consensus import Consensus, consensus_by_key
 from musiclink.store.decisions import ACCEPT, MISSING, NOT_OURS, REJECT, Work
-from musiclink.store.keys import recording_keys
+from musiclink.store.memory import ClosedBooks, memory_of
 from musiclink.store.merges import settled_merges
-from musiclink.store.works import GONE, WorkFinder, WorkStatus
+from musiclink.store.siblings import UNSURE, deciding_keys
+from musiclink.store.works import CHANGED, GONE, WorkFinder, WorkStatus
 
 # What the decisions on a recording mean for a run. Lists hold rows of the catalogue.
 EFFECTS: dict[str, Any] = {
@@ -35,6 +38,7 @@ class StoredDecisions:
     path: Path
     history: pl.DataFrame  # with keys
     finder: WorkFinder
+    closed: ClosedBooks | None = None
 
     def consensus_on(self, keys: pl.Series) -> dict[str, Consensus]:
         return consensus_by_key(self.history.filter(pl.col("key").is_in(keys.implode())))
@@ -43,17 +47,37 @@ class StoredDecisions:
     def merges(self) -> pl.DataFrame:
         return settled_merges(self.history, self.finder)
 
+    @cached_property
+    def merged_rows(self) -> pl.DataFrame:
+        """The merges as `work` and `kept`, for the works that the catalogue still has."""
+        rows = self.finder.rows_of([*self.merges["work_id"], *self.merges["kept_id"]])
+        pairs = [(rows[work], rows[kept]) for work, kept in self.merges.rows() if work in rows]
+        return pl.DataFrame(pairs, NO_MERGES.schema, orient="row")
+
+    @cached_property
+    def memory(self) -> Memory:
+        return memory_of(self.history, self.closed, self.merged_rows, self.finder)
+
     def for_recordings(self, recordings: pl.DataFrame) -> "RunDecisions":
-        keys = recording_keys(recordings, self.finder.normalizer)
+        keys = deciding_keys(recordings, self.history, self.finder)
         by_key = self.consensus_on(keys)
         places = self.finder.locate(
             work for consensus in by_key.values() for one in consensus.standing for work in one.works
         )
         refused = {work for consensus in by_key.values() for work in consensus.works(REJECT)}
         namesakes = self.finder.namesakes([work for work in refused if places[work].trouble == GONE])
-        table = pl.from_dicts([_effects(consensus, places, namesakes) for consensus in by_key.values()], EFFECTS)
-        numbers = keys.replace_strict(list(by_key), range(len(by_key)), default=None, return_dtype=pl.UInt32)
-        return RunDecisions(numbers, table.with_row_index("decision"))
+        # What was decided of a merged registration holds for the one that was kept, even once the first has gone.
+        kept_ids = dict(self.merges.rows())
+        kept_rows = self.finder.rows_of(kept_ids[work.work_id] for work in places if work.work_id in kept_ids)
+        for work, status in places.items():
+            if work.work_id in kept_ids and status.trouble != CHANGED:
+                places[work] = WorkStatus(kept_rows[kept_ids[work.work_id]], None)
+        effects = {key: _effects(consensus, places, namesakes) for key, consensus in by_key.items()}
+        if (keys == UNSURE).any():
+            effects[UNSURE] = {"decided_status": REVIEW, "decided_reason": UNSURE}
+        table = pl.from_dicts(list(effects.values()), EFFECTS)
+        numbers = keys.replace_strict(list(effects), range(len(effects)), default=None, return_dtype=pl.UInt32)
+        return RunDecisions(numbers, table.with_row_index("decision"), self.merged_rows)
 
 
 @dataclass(frozen=True)
@@ -62,11 +86,12 @@ class RunDecisions:
 
     rows: pl.Series  # for each recording: its row of `table`, or null
     table: pl.DataFrame  # `decision` and EFFECTS
+    merges: pl.DataFrame
 
     @classmethod
     def none(cls, recordings: pl.DataFrame) -> "RunDecisions":
         rows = pl.repeat(None, len(recordings), dtype=pl.UInt32, eager=True)
-        return cls(rows, pl.DataFrame(schema=EFFECTS).with_row_index("decision"))
+        return cls(rows, pl.DataFrame(schema=EFFECTS).with_row_index("decision"), NO_MERGES)
 
     def confirmed(self, recordings: pl.DataFrame) -> pl.DataFrame:
         """The pairs that people have linked."""

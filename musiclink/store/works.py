@@ -8,7 +8,7 @@ import polars as pl
 from musiclink.catalogue import Catalogue
 from musiclink.catalogue.blocking import CANDIDATES
 from musiclink.catalogue.index.identifiers import OWN_IDS
-from musiclink.core.schemas import EVIDENCE_COLUMNS
+from musiclink.core.schemas import TEXT_COLUMNS
 from musiclink.matching.medleys import with_parts
 from musiclink.normalize import Normalizer
 from musiclink.store.decisions import Work
@@ -56,7 +56,7 @@ class WorkFinder:
         """For each recording, the rows that the blocker has for its title and, in a medley, for each part."""
         found: list[list[int]] = [[] for _ in range(len(recordings))]
         if found:
-            texts, parts = with_parts(recordings.select(EVIDENCE_COLUMNS), self.normalizer)
+            texts, parts = with_parts(recordings.select(TEXT_COLUMNS), self.normalizer)
             wholes = dict(parts.select("recording", "medley").iter_rows())
             pairs = self.catalogue.blocker.candidates(self.normalizer.recordings(texts), CANDIDATES)
             for text, work in pairs.select("recording", "work").iter_rows():

@@ -1,18 +1,19 @@
 """Makes, from labelled logs, the jobs that they lack: other catalogues' sizes, covers, karaoke, uploads, typos."""
 
 import random
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from musiclink.core.schemas import WORK_COLUMNS
+from musiclink.core.schemas import LIST_SEPARATOR, WORK_COLUMNS
 from musiclink.training import noise
 from musiclink.training.jobs import Job
 
 Row = dict[str, Any]
+MOST_VERSIONS = 20
 
 
 class Augmenter:
@@ -22,45 +23,6 @@ class Augmenter:
         self.rng, self.numbers = random.Random(seed), np.random.default_rng(seed)
         # A few strangers are everywhere, as karaoke labels and upload channels are.
         self.strangers = self._people(5000).to_list() + self._people(4).to_list() * 500
-
-    def songs(self, jobs: Sequence[Job]) -> Iterator[Job]:
-        """Variations on jobs of popular songs that share one set of work ids. The last has the fullest catalogue."""
-        everything = Job("mixed", pl.concat(job.recordings for job in jobs), jobs[-1].works)
-        yield from jobs
-        for job in jobs:
-            yield self.spoiled(self.resized(job, rows=0.5, answers=0.8, others=0.5))
-        for rows, answers, others in (
-            (1, 0.1, 0.1),
-            (0.5, 0.12, 0.08),
-            (0.5, 0.3, 0.3),
-            (0.6, 0.03, 0.03),
-            (0.4, 0.1, 1),
-        ):
-            yield self.resized(everything, rows, answers, others)
-        yield self.spoiled(self.resized(everything, rows=0.5, answers=0.15, others=0.1))
-        yield self.spoiled(self.resized(jobs[0], rows=1, answers=0.6, others=0.05))
-        yield self.spoiled(self.resized(jobs[0], rows=1, answers=0.3, others=0.02))
-        yield self.spoiled(self.resized(jobs[-1], rows=0.6, answers=0.4, others=0.02))
-        yield self.resized(jobs[-1], rows=0.5, answers=0.15, others=0.15)
-        for rows, factor in ((0.3, 6), (0.5, 40)):
-            yield self.padded(self.resized(everything, rows, 1, 1), factor * len(everything.works))
-        # Many sizes, drawn at random, so that the trees learn what a run's own figures mean and cannot memorise them.
-        for _ in range(24):
-            yield self.covered(self._any_size(everything, self.rng.uniform(0.1, 0.4)))
-        for _ in range(20):
-            yield self.uploaded(self.covered(self._any_size(everything, self.rng.choice((0.02, 0.05, 0.2)))))
-        for _ in range(60):
-            others = self.rng.choice((0.001, 0.001, 0.01, 0.1, 1))
-            small = self.resized(everything, self.rng.choice((0.002, 0.006)), self.rng.choice((0.1, 0.3, 0.9)), others)
-            yield self.spoiled(small)
-
-    def movements(self, job: Job) -> Iterator[Job]:
-        """Variations on a job of classical music."""
-        yield job
-        for answers in (0.8, 0.6, 0.5, 0.2):
-            yield self.resized(job, 1, answers, answers)
-        for rows in (1, 1, 1, 1, 0.6, 0.03, 0.03, 0.03):
-            yield self._each(self.resized(job, rows, 0.7, 0.7), "restyled", self._restyle_movement)
 
     def resized(self, job: Job, rows: float, answers: float, others: float) -> Job:
         """Keeps those shares of the log, of the works that it uses, and of the other works."""
@@ -88,7 +50,10 @@ class Augmenter:
     def padded(self, job: Job, count: int) -> Job:
         """Adds made-up works, as a national catalogue holds many namesakes of every song."""
         real = self._draw(self.titles["title"], self.titles["recordings"], count)
-        halves = (self.titles["title"].sample(count, with_replacement=True, seed=seed) for seed in (1, 2))
+        halves = (
+            self.titles["title"].sample(count, with_replacement=True, seed=seed)
+            for seed in self.rng.sample(range(999), 2)
+        )
         spliced = next(halves).str.extract(r"^(\S+(?: \S+)?)") + " " + next(halves).str.extract(r"(\S+)$")
         people = self._people(count // 3 + 1)
         first, second, third, act = (people.gather(self.numbers.integers(len(people), size=count)) for _ in range(4))
@@ -106,11 +71,45 @@ class Augmenter:
         )
         return Job(f"{job.name} padded", job.recordings, pl.concat([job.works, invented], how="diagonal"))
 
+    def with_twins(self, job: Job) -> Job:
+        """Some works are registered twice. Either registration may be taken for the answer."""
+        twins = job.works.filter(self.numbers.random(len(job.works)) < self.rng.uniform(0.05, 0.4))
+        twins = twins.with_columns(pl.col("work_id") + " again", pl.col("title").str.to_uppercase())
+        tolerated = pl.concat_list("tolerated", pl.col("answer").fill_null("") + " again")
+        return replace(job, recordings=job.recordings.with_columns(tolerated), works=pl.concat([job.works, twins]))
+
+    def with_past(self, job: Job, lines: int | None = None) -> Job:
+        """Some lines were linked earlier, and the others, or so many `lines` of them, are the log."""
+        is_past = pl.Series(self.numbers.random(len(job.recordings)) < self.rng.uniform(0.2, 0.7))
+        past = job.recordings.filter(is_past)
+        # An imported table has only the links. A reviewer also says which lines have no work.
+        past = past.drop_nulls("answer") if self.rng.random() < 0.7 else past
+        return replace(job, recordings=job.recordings.filter(~is_past)[:lines], past=past)
+
+    def beside_a_statement(self, job: Job) -> Job:
+        """A second source lists the catalogue's own works."""
+        own = job.works.select(
+            "title",
+            "writers",
+            artist=pl.col("writers").str.split(LIST_SEPARATOR).list.first(),
+            answer="work_id",
+            tolerated=pl.lit([], pl.List(pl.String)),
+            rejected=pl.lit([], pl.List(pl.String)),
+            fold=pl.lit(1, pl.UInt64),
+            source=pl.lit(1),
+        )
+        return replace(job, recordings=pl.concat([job.recordings.with_columns(source=0), own], how="diagonal"))
+
     def covered(self, job: Job) -> Job:
-        """Most songs are sung by some other act. The catalogue names few writers, and often the original act."""
+        """Most songs are sung by some other act, and a few by very many. The catalogue names few writers."""
         originals = dict(job.recordings.drop_nulls("answer").select("answer", "artist").iter_rows())
         acts = job.recordings["artist"].drop_nulls().unique(maintain_order=True).to_list() + self.strangers
-        share, few_writers = self.rng.uniform(0.6, 0.9), self.rng.random() < 0.7
+        share, few_writers = self.rng.uniform(0.6, 0.95), self.rng.random() < 0.7
+        with_performers = self.rng.choice((0, 0.4, 0.75, 0.9))
+        if self.rng.random() < 0.6:
+            some = job.recordings.filter(self.numbers.random(len(job.recordings)) < 0.5)
+            versions = np.minimum(self.numbers.zipf(2, len(some)), MOST_VERSIONS)
+            job = replace(job, recordings=some[np.repeat(np.arange(len(some)), versions)])
 
         def cover(row: Row) -> Row:
             # Cover acts have tastes: a few of them come back to one original again and again.
@@ -123,7 +122,7 @@ class Augmenter:
             performers = originals.get(work["work_id"], work["performers"] or self.rng.choice(acts))
             return work | {
                 "writers": self.rng.choice(writers) if few_writers and writers else work["writers"],
-                "performers": performers if self.rng.random() < 0.75 else None,
+                "performers": performers if self.rng.random() < with_performers else None,
             }
 
         return replace(self._each(job, "covered", cover), works=_changed(job.works, thin))
@@ -196,9 +195,13 @@ class Augmenter:
         spoiled = self._each(job, "spoiled", spoil)
         return replace(spoiled, works=pl.DataFrame(list(works.values()), dict.fromkeys(WORK_COLUMNS, pl.String)))
 
-    def _any_size(self, job: Job, rows: float) -> Job:
+    def of_any_size(self, job: Job, rows: float) -> Job:
         resized = self.resized(job, rows, answers=self.rng.triangular(0, 1, 1), others=10 ** self.rng.uniform(-2, -0.2))
         return self.without_remakes(resized) if self.rng.random() < 0.5 else resized
+
+    def restyled(self, job: Job) -> Job:
+        """Classical titles and composers, as another edition gives them."""
+        return self._each(job, "restyled", self._restyle_movement)
 
     def _restyle_movement(self, row: Row) -> Row:
         title, composer = noise.restyled(row["title"] or "", self.rng), row["writers"] or ""

@@ -1,31 +1,45 @@
 """Fits gradient-boosted trees with LightGBM, and turns them into the arrays that linking reads."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from musiclink.core.extras import needing
-from musiclink.linking.batches import ComparedRun
 from musiclink.matching.context import CONTEXT_FEATURES
 from musiclink.matching.features import PAIR_FEATURES
+from musiclink.matching.format_1_features import FORMAT_1_FEATURES
+from musiclink.matching.meanings import MEANING_FEATURES
 from musiclink.matching.trees import Trees
-from musiclink.training.jobs import FOLDS, labelled, pooled
+from musiclink.training.jobs import labelled
 
 with needing("train"):
     import lightgbm
 
-SLOPES = {**PAIR_FEATURES, **CONTEXT_FEATURES}
+SLOPES = {**PAIR_FEATURES, **CONTEXT_FEATURES, **MEANING_FEATURES, **FORMAT_1_FEATURES}
 # These describe a whole run, so that one log's labels can teach nothing of them.
-RUN_FEATURES = ("coverage", "named_share", "namesake_share", "title_odds")
+RUN_FEATURES = ("source_coverage", "unnamed_rate", "source_songs", *FORMAT_1_FEATURES)
 
 
-def fit_trees(pairs: pl.DataFrame, features: Sequence[str], *, trees: int, depth: int, rate: float) -> Trees:
-    """From pairs with a `label`."""
-    settings = {"max_depth": depth, "num_leaves": 2**depth * 3 // 4, "learning_rate": rate}
-    return as_arrays(_boosted(pairs, features, trees, settings), features, depth)
+def fit_trees(
+    pairs: pl.DataFrame,
+    features: Sequence[str],
+    *,
+    trees: int,
+    depth: int,
+    rate: float,
+    seed: int = 0,
+    onto: str | None = None,
+    **others: Any,
+) -> Trees:
+    """From pairs with a `label`, and perhaps a `weight`. Their score is one to add `onto` that column, if any.
+
+    The `others` are LightGBM's settings.
+    """
+    settings = {"max_depth": depth, "num_leaves": 2**depth * 3 // 4, "learning_rate": rate, "seed": seed, **others}
+    start = pairs[onto].to_numpy() if onto else None
+    return as_arrays(_boosted(pairs, features, trees, settings, start), features, depth)
 
 
 def boosted_on(base: Trees, pairs: pl.DataFrame, *, trees: int, depth: int, rate: float) -> Trees:
@@ -41,15 +55,13 @@ def boosted_on(base: Trees, pairs: pl.DataFrame, *, trees: int, depth: int, rate
     return Trees(base.features, *arrays)
 
 
-def out_of_fold(runs: Sequence[ComparedRun], fit: Callable[[pl.DataFrame], Trees]) -> list[ComparedRun]:
+def out_of_fold(pairs: pl.DataFrame, fit: Callable[[pl.DataFrame], Trees]) -> pl.DataFrame:
     """Sets `trees`: each pair's score by trees that never saw its song, which is how they will do on a new log."""
-    without = [fit(pooled(runs, labelled & (pl.col("fold") != fold))) for fold in range(FOLDS)]
-
-    def scored(pairs: pl.DataFrame) -> pl.DataFrame:
-        scores = [trees.log_odds(pairs) for trees in without]
-        return pairs.with_columns(trees=np.choose(pairs["fold"].cast(pl.Int64).to_numpy(), scores))
-
-    return [replace(candidates, pairs=scored(candidates.pairs)) for candidates in runs]
+    scores = np.zeros(len(pairs), np.float32)
+    for fold in pairs["fold"].unique():
+        is_held_out = pairs["fold"] == fold
+        scores[is_held_out.to_numpy()] = fit(pairs.filter(~is_held_out, labelled)).log_odds(pairs.filter(is_held_out))
+    return pairs.with_columns(trees=scores)
 
 
 def _boosted(
@@ -69,7 +81,8 @@ def _boosted(
     }
     rows = pairs.select(pl.col(features).cast(pl.Float32)).to_numpy()
     labels = pairs["label"].cast(pl.Int8).to_numpy()
-    return lightgbm.train(settings | shape, lightgbm.Dataset(rows, labels, init_score=start), trees)
+    weights = pairs["weight"].to_numpy() if "weight" in pairs else None
+    return lightgbm.train(settings | shape, lightgbm.Dataset(rows, labels, weight=weights, init_score=start), trees)
 
 
 def as_arrays(booster: lightgbm.Booster, features: Sequence[str], depth: int) -> Trees:

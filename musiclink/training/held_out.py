@@ -8,7 +8,7 @@ import polars as pl
 from musiclink.core.frames import PAIR
 from musiclink.core.schemas import BY_FEATURES, LINKED
 from musiclink.matching.candidates import CandidatePairs
-from musiclink.matching.decision import PRECISION, decide
+from musiclink.matching.decision import PRECISION, decide, equal_stakes
 from musiclink.matching.verdicts import text_verdicts
 from musiclink.training.jobs import labelled, pooled
 
@@ -48,5 +48,6 @@ def figures_of(runs: Sequence[CandidatePairs], linkable: int) -> Figures:
 
 def _linked(candidates: CandidatePairs) -> pl.DataFrame:
     verdicts = text_verdicts(candidates.pairs.with_columns(method=pl.lit(BY_FEATURES)), candidates)
-    decided = decide(verdicts.with_columns(has_title=True), PRECISION)
+    verdicts = verdicts.with_columns(row="recording", has_title=True)
+    decided = decide(verdicts, equal_stakes(verdicts["row"]), PRECISION)
     return decided.filter(status=LINKED).select(PAIR).join(candidates.pairs, on=PAIR).select("label")

@@ -7,12 +7,15 @@ from typing import Any
 import polars as pl
 
 from musiclink.catalogue import Catalogue
+from musiclink.core.frames import NO_PAIRS
 from musiclink.core.progress import Progress, silent
 from musiclink.core.schemas import LIST_SEPARATOR, TEXT_COLUMNS
 from musiclink.formats import read_catalogue, read_table, read_usage
 from musiclink.linking.batches import BatchPipeline, ComparedRun
 from musiclink.linking.stages import Tools
 from musiclink.matching.candidates import CandidatePairs
+from musiclink.matching.context import Background
+from musiclink.matching.memory import PAST_LINK, Memory
 from musiclink.matching.rarity import Rarity
 from musiclink.normalize import Normalizer
 from musiclink.normalize.phrases import phrase_table
@@ -30,12 +33,15 @@ class Job:
 
     `recordings` has the TEXT_COLUMNS; `answer`, a work id or null; `tolerated`, a list of ids that count neither way;
     and `fold` and `split`, which keep a work's rows together when some are held out. Every other work is wrong, unless
-    there is a list of those `rejected`: then only they are, and the rest have no label.
+    there is a list of those `rejected`: then only they are, and the rest have no label. `source` may number sources.
     """
 
     name: str
     recordings: pl.DataFrame
     works: pl.DataFrame
+    past: pl.DataFrame | None = None  # like `recordings`: those that were linked earlier
+    lines_at_a_time: int | None = None  # if the log is linked in runs of at most so many, as look-ups are
+    weight: float = 1  # of each of its pairs, among other jobs
 
     @classmethod
     def read(cls, name: str, usage: Any, catalogue: Any, truth: Any, normalizer: Normalizer) -> "Job":
@@ -55,15 +61,17 @@ class Job:
     def with_works(self, works: pl.DataFrame) -> "Job":
         """A recording whose work is not among them has no answer."""
         answer = pl.when(pl.col("answer").is_in(works["work_id"].implode())).then("answer")
-        return Job(self.name, self.recordings.with_columns(answer), works)
+        return replace(self, recordings=self.recordings.with_columns(answer), works=works)
 
     def labelled(
         self, normalizer: Normalizer, rarity: Rarity, catalogue: Catalogue | None = None, progress: Progress = silent
     ) -> ComparedRun:
-        """The job's pairs, with `label` (null where there is none) and `fold`. `catalogue` indexes the works."""
+        """The job's pairs, with `label` (null where there is none), `fold` and `weight`. `catalogue` indexes the works."""
         recordings = self.recordings.unique(TEXT_COLUMNS, keep="first", maintain_order=True)
         catalogue = Catalogue.of(self.works, normalizer) if catalogue is None else catalogue
-        found = BatchPipeline(recordings, Tools(catalogue, normalizer, rarity), progress).compare().whole()
+        memory = Memory(normalizer) if self.past is None else Memory(normalizer, self._past_links(self.past))
+        batches = BatchPipeline(recordings, Tools(catalogue, normalizer, rarity), progress)
+        found = batches.compare(memory.suggested(recordings)).whole()
         answers = recordings[found.pairs["recording"]].with_columns(
             work_id=catalogue.rows(found.pairs["work"])["work_id"]
         )
@@ -72,7 +80,17 @@ class Job:
         if "rejected" in recordings:
             is_wrong = work.is_in(pl.col("rejected")).fill_null(is_wrong)
         label = pl.when(work == pl.col("answer")).then(True).when(is_wrong).then(False)
-        return replace(found, pairs=found.pairs.hstack(answers.select("fold", label=label)))
+        sources = found.background.sources
+        if "source" in recordings:
+            sources = sources.with_columns(recordings["source"].cast(pl.UInt32))
+        background = Background(sources, [None] * sources["source"].n_unique() or [None], NO_PAIRS, memory)
+        pairs = found.pairs.hstack(answers.select("fold", label=label, weight=pl.lit(self.weight, pl.Float32)))
+        return replace(found, pairs=pairs, background=background)
+
+    def _past_links(self, past: pl.DataFrame) -> pl.DataFrame:
+        rows = self.works.select(answer="work_id").with_row_index("work")
+        links = past.join(rows, on="answer", how="left", maintain_order="left")
+        return links.select("title", "artist", isrc=None, work="work").cast(PAST_LINK)
 
 
 def answered(lines: pl.DataFrame, truth: pl.DataFrame) -> pl.DataFrame:
@@ -88,7 +106,7 @@ def held_out_parts(titles: pl.Series, normalizer: Normalizer) -> pl.DataFrame:
 
     Fold 0 is half the test split and half the validation split: a tenth of the songs each.
     """
-    clean = phrase_table(normalizer.titles.forms(normalizer.titles.fold(titles))).unique("row", keep="first")
+    clean = phrase_table(normalizer.titles.forms(titles)).unique("row", keep="first")
     tenths = pl.zeros(len(titles), pl.UInt64, eager=True).scatter(clean["row"], clean["key"] // 2 % (2 * FOLDS))
     splits = tenths.replace_strict({0: TEST, FOLDS: VALID}, default=TRAIN, return_dtype=pl.String)
     return pl.DataFrame({"fold": tenths % FOLDS, "split": splits})

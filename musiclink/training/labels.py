@@ -29,10 +29,10 @@ def read_answers(path: str | Path) -> pl.DataFrame:
     """The columns that answers can have, trimmed, with each row's `file` and `line`."""
     table = only_table(parts_of(path), Vocabulary(), DEFAULTS)
     columns = {name.strip().lower(): name for name in table.rows.columns}
-    if not ({"title", "work_id", "label"} <= set(columns) or {"usage_id", "work_id"} <= set(columns)):
+    if "work_id" not in columns:
         raise InputError(
-            f"{path}: needs the columns title, work_id and label, as `musiclink pairs` writes them; or, as a truth"
-            " file, usage_id and work_id."
+            f"{path}: needs the columns title, work_id and label, as `musiclink pairs` writes them; or work_id beside a"
+            " log's columns, as past links; or, as a truth file, usage_id and work_id."
         )
     wanted = [name for name in ("title", "work_id", "label", "usage_id", *_OPTIONAL) if name in columns]
     rows = table.rows.select(trimmed(pl.col(columns[name])).alias(name) for name in wanted)

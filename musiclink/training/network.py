@@ -1,5 +1,6 @@
 """A DistilBERT cut down to size: fewer layers, and in each only its busiest heads and neurons."""
 
+from copy import deepcopy
 from typing import Any
 
 import torch
@@ -36,13 +37,14 @@ class Layer(nn.Module):
         read = self._attend(states, states, padding)
         by_head = (read[real].std(0) * self.mix.weight.norm(dim=0)).view(-1, self.head_size).sum(1)
         kept = (
-            by_head.topk(heads).indices.sort().values[:, None] * self.head_size + torch.arange(self.head_size)
+            by_head.topk(min(heads, len(by_head))).indices.sort().values[:, None] * self.head_size + torch.arange(self.head_size)
         ).flatten()
         _keep(kept, read[real], self.mix, self.query, self.key, self.value)
 
         attended = self.attention_norm(states + self.mix(self._attend(states, states, padding)))
         fired = nn.functional.gelu(self.widen(attended))[real]
-        _keep((fired.std(0) * self.narrow.weight.norm(dim=0)).topk(neurons).indices, fired, self.narrow, self.widen)
+        by_neuron = fired.std(0) * self.narrow.weight.norm(dim=0)
+        _keep(by_neuron.topk(min(neurons, len(by_neuron))).indices, fired, self.narrow, self.widen)
 
     def _attend(self, asking: Tensor, states: Tensor, padding: Tensor | None) -> Tensor:
         heads = self.query.weight.shape[0] // self.head_size
@@ -56,21 +58,28 @@ class Layer(nn.Module):
 
 
 class PairNetwork(nn.Module):
-    def __init__(self, distilbert: Any, vocabulary: list[int], layers: int) -> None:
-        """`vocabulary` lists, for each of our tokens, the pretrained one whose vector it takes."""
+    def __init__(self, distilbert: Any, vocabulary: list[int], layers: int, word_size: int, meaning_size: int) -> None:
+        """`vocabulary` lists, for each of our tokens, the pretrained one whose vector it starts from."""
         super().__init__()
+        distilbert = deepcopy(distilbert)
         embeddings, width = distilbert.embeddings, distilbert.config.dim
-        # Frozen: trained word vectors would learn the training acts by heart.
-        self.words = nn.Embedding.from_pretrained(embeddings.word_embeddings.weight[vocabulary].detach())
+        # Word vectors are most of the weights, so only their principal components are kept.
+        vectors = embeddings.word_embeddings.weight[vocabulary].detach()
+        components = torch.linalg.eigh(vectors.T.cov()).eigenvectors[:, -word_size:]
+        self.words = nn.Embedding.from_pretrained((vectors - vectors.mean(0)) @ components, freeze=False)
+        self.spread = nn.Linear(components.shape[1], width)
+        self.spread.weight, self.spread.bias = nn.Parameter(components.contiguous()), nn.Parameter(vectors.mean(0))
         self.places = nn.Embedding.from_pretrained(embeddings.position_embeddings.weight[:LONGEST_PAIR].detach())
         self.roles = nn.Embedding.from_pretrained(torch.randn(ROLES, width) * 0.015, freeze=False)
         self.norm = embeddings.LayerNorm
         self.layers = nn.ModuleList(Layer(block) for block in distilbert.transformer.layer[:layers])
-        self.answers = nn.Linear(width, len(Transformer.OUTPUTS))
-        nn.init.zeros_(self.answers.weight)
+        self.answers = nn.Linear(width, len(Transformer.OUTPUTS) + meaning_size)
+        nn.init.zeros_(self.answers.weight[: len(Transformer.OUTPUTS)])
 
-    def forward(self, tokens: Tensor, roles: Tensor, padding: Tensor | None = None) -> Tensor:
-        states = self._embed(tokens, roles)
+    def forward(
+        self, tokens: Tensor, roles: Tensor, padding: Tensor | None = None, trains_words: bool = True
+    ) -> Tensor:
+        states = self._embed(tokens, roles, trains_words)
         *early, last = self.layers
         for layer in early:
             states = layer(states, states, padding)
@@ -85,10 +94,10 @@ class PairNetwork(nn.Module):
             layer.prune(states, padding, heads, neurons)
             states = layer(states, states, padding)
 
-    def _embed(self, tokens: Tensor, roles: Tensor) -> Tensor:
-        return self.norm(
-            self.words(tokens) + self.places(torch.arange(tokens.shape[1], device=tokens.device)) + self.roles(roles)
-        )
+    def _embed(self, tokens: Tensor, roles: Tensor, trains_words: bool = True) -> Tensor:
+        words = self.words(tokens) if trains_words else self.words(tokens).detach()
+        places = self.places(torch.arange(tokens.shape[1], device=tokens.device))
+        return self.norm(self.spread(words) + places + self.roles(roles))
 
 
 def _keep(kept: Tensor, values: Tensor, reader: nn.Linear, *writers: nn.Linear) -> None:

@@ -66,7 +66,7 @@ def labelled_set(sheets: Sequence[str | Path], linker: Linker, votes: int = 1, m
     is_settled = (backers >= votes) & (objectors < backers if majority else objectors == 0)
     counted = voted.group_by(LABELLED_PAIR).agg(label=pl.when(is_settled).then(yes > no))
 
-    consensuses = pl.concat([counted, _decided(linker.decisions)] if linker.decisions else [counted])
+    consensuses = pl.concat([counted, decided_pairs(linker.decisions)] if linker.decisions else [counted])
     said = pl.col("label").drop_nulls()
     merged = consensuses.group_by(LABELLED_PAIR).agg(label=pl.when(said.n_unique() == 1).then(said.first()))
     notes = [note for each in read for note in each.notes]
@@ -97,7 +97,7 @@ def _votes_in(sheet: str | Path, finder: WorkFinder) -> Noted:
     return Noted(rows.select(*_VOTES, "reviewer"), read.notes)
 
 
-def _decided(decisions: StoredDecisions) -> pl.DataFrame:
+def decided_pairs(decisions: StoredDecisions) -> pl.DataFrame:
     """Accepting a work rejects the other candidates. "Not ours" does not say which work it is, and gives no label."""
     finder = decisions.finder
     consensuses = [

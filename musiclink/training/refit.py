@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import accumulate
 
 import polars as pl
 
@@ -41,9 +42,11 @@ def try_refit(runs: Sequence[ComparedRun], base: Model, progress: Progress = sil
     screened = [run.screened(base.screen) for run in runs]
     alive = [_alive(run, base) for run in screened]
     boost = partial(boosted_on, base.trees, trees=ADDED_TREES, depth=ADDED_DEPTH, rate=RATE)
+    rescored = out_of_fold(pl.concat(run.pairs for run in alive), boost)
+    ends = accumulate(len(run.pairs) for run in alive)
+    refitted = [replace(run, pairs=rescored[end - len(run.pairs) : end]) for run, end in zip(alive, ends, strict=True)]
     old, new = (
-        [replace(run, pairs=read_in_doubt(run.pairs, run, base.transformer)) for run in scored]
-        for scored in (alive, out_of_fold(alive, boost))
+        [replace(run, pairs=read_in_doubt(run.pairs, run, base)) for run in scored] for scored in (alive, refitted)
     )
 
     held_out = pooled(new, labelled)
@@ -58,7 +61,7 @@ def try_refit(runs: Sequence[ComparedRun], base: Model, progress: Progress = sil
 
 def _alive(candidates: ComparedRun, base: Model) -> ComparedRun:
     """Lines without labels count towards the context, as they will when the log is linked."""
-    pairs = candidates.alive_in_context().filter(of_labelled_recording)
+    pairs = candidates.alive_in_context(base).filter(of_labelled_recording)
     return replace(candidates, pairs=pairs.with_columns(trees=base.trees.log_odds(pairs)))
 
 

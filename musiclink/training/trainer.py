@@ -2,36 +2,49 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import polars as pl
 
+from musiclink.core.batch_store import BatchStore
 from musiclink.core.progress import Progress, silent
 from musiclink.linking.batches import ComparedRun
 from musiclink.matching.calibration import Weights, fit_logistic, fit_standing, with_standing
-from musiclink.matching.context import CONTEXT_FEATURES, title_odds
+from musiclink.matching.context import CONTEXT_FEATURES
 from musiclink.matching.features import PAIR_FEATURES
 from musiclink.matching.matchers import is_alive, is_in_doubt
+from musiclink.matching.meanings import MEANING_FEATURES, may_be_translated, with_meanings
 from musiclink.matching.model import MODEL, Calibration, Model
 from musiclink.matching.rarity import Rarity
-from musiclink.matching.transformer import Transformer, pair_texts
+from musiclink.matching.transformer import Transformer, pair_texts, readable
 from musiclink.matching.trees import Trees
 from musiclink.normalize import Normalizer
 from musiclink.training.boosting import fit_trees, out_of_fold
 from musiclink.training.finetune import Recipe, finetune
-from musiclink.training.jobs import Job, labelled, pooled
+from musiclink.training.jobs import Job, labelled
+from musiclink.training.lessons import Lessons, fit_namesakes, fit_screen, in_small_runs, lessons_of
 
 # The transformer's diet: pairs that the trees doubt or get wrong, plain matches, and any other candidates.
-DOUBTFUL_SHARE, MATCH_SHARE = 0.5, 0.2
+DOUBTFUL_SHARE, MATCH_SHARE, EPOCHS = 0.5, 0.2, 2
 CALIBRATION_PAIRS = 8000
-# To calibrate the transformer alone, all the candidates of about this many recordings are read.
-CALIBRATION_RECORDINGS = 8000
+# Errors come a song at a time and each song is in many jobs, so the trees are kept from learning single songs.
+STEADY: dict[str, Any] = {"feature_fraction": 0.4, "bagging_fraction": 0.7, "bagging_freq": 1}
 BLUR = 0.25  # in log-odds
+# What the trees that read a title's meaning weigh it against.
+BESIDE_MEANING = (
+    "name_evidence",
+    "name_sound_ratio",
+    "name_works",
+    "sound_ratio",
+    "consonant_ratio",
+    "source_coverage",
+)
 
 # One fold is kept from the transformer, to calibrate it. The trees are quick enough to hold out each fold in turn.
 is_held_out = pl.col("fold") == 0
-for_finetuning, for_calibration = labelled & ~is_held_out, labelled & is_held_out
 
 
 def train(
@@ -40,123 +53,123 @@ def train(
     folder: Path,
     *,
     transformer: Recipe | Path,
-    other_texts: Sequence[str] = (),
+    titles: pl.Series | None = None,
+    seed: int = 0,
+    finished: BatchStore | None = None,
     checkpoint: Path | None = None,
     progress: Progress = silent,
 ) -> None:
-    """`transformer` is the recipe for a new one, or a model folder whose transformer is kept."""
-    MODEL.check_replaceable(folder)
-    runs = _compared(jobs, rarity, progress)
-    progress("Fitting the trees", 0, None)
-    screen, runs = _fit_screen(runs)
-    trees, alive = _fit_context(runs)
+    """`transformer` is the recipe for a new one, which learns the meanings of `titles`, or a model whose own is kept.
 
-    calibration: Calibration = {}
+    The trees are kept in `finished` and the fine-tuning in `checkpoint`, for the same call to resume from.
+    """
+    MODEL.check_replaceable(folder)
+    finished = {} if finished is None else finished
+    if "trees" not in finished:
+        finished["trees"] = _trees_and_lessons(jobs, rarity, folder, seed, progress)
+    tables = finished["trees"]
+    lessons = Lessons(tables["alive"], tables["whole"])
+
+    calibration: Calibration = {"namesakes": tables["namesakes"].row(0, named=True)}
     with MODEL.writing(folder, calibration=calibration) as draft:
         if isinstance(transformer, Recipe):
-            finetune(_examples(runs, alive, transformer), other_texts, draft, transformer, checkpoint, progress)
+            finetune(*lessons_for_transformer(lessons, titles, transformer), draft, transformer, checkpoint, progress)
         reader = Transformer(draft if isinstance(transformer, Recipe) else transformer)
         progress("Calibrating", 0, None)
-        calibration |= _calibrate_cascade(alive, reader) | {"transformer": _calibrate_alone(runs, reader)}
-        Model(rarity, screen, trees, reader, calibration, draft).save_cascade(draft)
+        calibration |= _calibrate_cascade(lessons.alive, reader) | {"transformer": _calibrate_alone(lessons, reader)}
+        screen, trees = (Trees.of_table(tables[name]) for name in ("screen", "trees"))
+        meaning_trees = _fit_meanings(lessons.alive, reader, seed)
+        Model(rarity, screen, trees, reader, calibration, draft, meaning_trees=meaning_trees).save_cascade(draft)
 
 
 def with_new_trees(runs: Sequence[ComparedRun], base: Model) -> Model:
-    """Both sets of trees and their calibration from these labels alone, around the base's transformer."""
-    screen, runs = _fit_screen(runs)
-    trees, alive = _fit_context(runs)
-    calibration = base.calibration | _calibrate_cascade(alive, base.transformer)
-    return replace(base, screen=screen, trees=trees, calibration=calibration)
+    """The screen, the trees and their calibration from these labels alone, around the base's transformer."""
+    model = replace(base, screen=fit_screen(runs))
+    trees, alive = _fit_context(lessons_of(runs, model).alive, seed=0)
+    return replace(model, trees=trees, calibration=base.calibration | _calibrate_cascade(alive, base.transformer))
 
 
-def recalibrate(jobs: Iterable[Job], base: Model, folder: Path, progress: Progress = silent) -> None:
-    """Writes the base with a new calibration for its transformer alone, as `train` would fit it."""
-    MODEL.check_replaceable(folder)
-    alone = _calibrate_alone(_compared(jobs, base.rarity, progress), base.transformer)
-    with MODEL.writing(folder, calibration=base.calibration | {"transformer": alone}) as draft:
-        base.save_cascade(draft)
-
-
-def _compared(jobs: Iterable[Job], rarity: Rarity, progress: Progress) -> list[ComparedRun]:
-    normalizer, runs = Normalizer(), []
-    for job in jobs:
-        runs.append(job.labelled(normalizer, rarity))
-        progress("Comparing candidates", len(runs), None)
-    return runs
-
-
-def _fit_screen(runs: Sequence[ComparedRun]) -> tuple[Trees, list[ComparedRun]]:
-    screen = fit_trees(pooled(runs, labelled), list(PAIR_FEATURES), trees=60, depth=6, rate=0.25)
-    return screen, [run.screened(screen) for run in runs]
-
-
-def _fit_context(runs: Sequence[ComparedRun]) -> tuple[Trees, list[ComparedRun]]:
-    """Also gives the pairs that pass the screen, scored `out_of_fold`."""
-
-    def fit(pairs: pl.DataFrame) -> Trees:
-        return fit_trees(_blurred(pairs), [*PAIR_FEATURES, *CONTEXT_FEATURES], trees=400, depth=7, rate=0.06)
-
-    alive = [replace(candidates, pairs=candidates.alive_in_context()) for candidates in runs]
-    return fit(pooled(alive, labelled)), out_of_fold(alive, fit)
-
-
-def _calibrate_cascade(alive: Sequence[ComparedRun], transformer: Transformer) -> Calibration:
-    doubtful = _with_texts(alive, for_calibration & is_in_doubt, CALIBRATION_PAIRS)
-    scores = transformer.scores(doubtful.select("left", "right").rows())
-    read = doubtful.hstack(pl.DataFrame(scores, transformer.OUTPUTS, orient="row"))
-    return {
-        "features": fit_logistic(pooled(alive, labelled), ["trees"]),
-        "cascade": fit_logistic(read, ["trees", *transformer.OUTPUTS]),
-    }
-
-
-def _calibrate_alone(runs: Sequence[ComparedRun], transformer: Transformer) -> Weights:
-    held_out = sum(len(candidates.recordings.filter(is_held_out)) for candidates in runs)
-    is_chosen = (pl.col("recording").rank("dense") - 1) % max(held_out // CALIBRATION_RECORDINGS, 1) == 0
-    parts = []
-    for candidates in runs:
-        pairs = candidates.pairs.filter(is_held_out).filter(is_chosen)
-        parts.append(with_standing(pairs.hstack(transformer.read(pairs, candidates))))
-    return fit_standing(pl.concat(parts))
-
-
-def _blurred(pairs: pl.DataFrame) -> pl.DataFrame:
-    """A run's own figures are the same for all its pairs. Left exact, they would let the trees tell the jobs apart."""
-    coverage, named, namesakes = np.exp(np.random.default_rng(0).normal(0, BLUR, (3, len(pairs))))
-    odds = {name: pl.col(name) / (1 - pl.col(name)) for name in ("coverage", "named_share", "namesake_share")}
-    shifted = (odds[name] * shift for name, shift in zip(odds, (coverage, named, namesakes), strict=True))
-    return pairs.with_columns(new / (1 + new) for new in shifted).with_columns(title_odds=title_odds)
-
-
-def _with_texts(runs: Sequence[ComparedRun], wanted: pl.Expr, most: int | None = None) -> pl.DataFrame:
-    """About `most` of the wanted pairs, with `left` and `right`."""
-    total = sum(len(candidates.pairs.filter(wanted)) for candidates in runs)
-    share = min(1, (most or total) / max(total, 1))
-    parts = []
-    for candidates in runs:
-        pairs = candidates.pairs.filter(wanted).sample(fraction=share, seed=0)
-        texts = pair_texts(pairs, candidates).unique("pair", keep="first", maintain_order=True)
-        parts.append(pairs.hstack(texts.drop("pair")))
-    return pl.concat(parts)
-
-
-def _examples(runs: Sequence[ComparedRun], alive: Sequence[ComparedRun], recipe: Recipe) -> pl.DataFrame:
-    pairs = _with_texts(alive, for_finetuning)
+def lessons_for_transformer(
+    lessons: Lessons, titles: pl.Series | None, recipe: Recipe
+) -> tuple[pl.DataFrame, pl.Series]:
+    """The pairs to fine-tune on, and the titles whose meanings are learnt: those given and the pairs' own."""
+    pairs, trees, others = lessons.alive.filter(~is_held_out), pl.col("trees"), (1 - DOUBTFUL_SHARE - MATCH_SHARE) / 2
     # Sampled by the score alone, never by the label, so that what is left to correct is not an effect of the sampling.
     diets = (
-        (pairs.filter(pl.col("trees").is_between(-2.5, 4.5)), DOUBTFUL_SHARE),
-        (pairs.filter(pl.col("trees") > 4.5), MATCH_SHARE),
-        (pairs.filter(pl.col("trees") < -2.5), (1 - DOUBTFUL_SHARE - MATCH_SHARE) / 2),
-        (
-            _with_texts(runs, for_finetuning & ~is_alive, recipe.pairs).with_columns(trees=None),
-            (1 - DOUBTFUL_SHARE - MATCH_SHARE) / 2,
-        ),
+        (pairs.filter(trees.is_between(-2.5, 4.5)), DOUBTFUL_SHARE),
+        (pairs.filter(trees > 4.5), MATCH_SHARE),
+        (pairs.filter(trees < -2.5), others),
+        (lessons.whole.filter(labelled, ~is_held_out, ~is_alive).with_columns(trees=None), others),
     )
-    parts = (
-        part.select("left", "right", "label", pl.col("trees").cast(pl.Float32))
-        .sample(fraction=1, shuffle=True, seed=recipe.seed)
-        .unique(["left", "right"], keep="first", maintain_order=True)
-        .head(int(share * recipe.pairs))
-        for part, share in diets
+    parts = []
+    for part, share in diets:
+        texts = pair_texts(part).unique("pair", keep="first", maintain_order=True).drop("pair")
+        texts = texts.hstack(part.select("label", trees.cast(pl.Float32))).sample(fraction=1, shuffle=True, seed=0)
+        parts.append(texts.unique(["left", "right"], maintain_order=True).head(int(share * recipe.pairs / EPOCHS)))
+    own = pl.concat([pairs["text_title"], pairs["work_text_title"]]).unique().sort()
+    known = own if titles is None else pl.concat([own, titles])
+    return pl.concat(parts).sample(fraction=1, shuffle=True, seed=recipe.seed), readable(known)
+
+
+def _trees_and_lessons(
+    jobs: Iterable[Job], rarity: Rarity, folder: Path, seed: int, progress: Progress
+) -> dict[str, pl.DataFrame]:
+    normalizer, runs, small_runs = Normalizer(), list[ComparedRun](), list[ComparedRun]()
+    for done, job in enumerate(jobs, 1):
+        run = job.labelled(normalizer, rarity)
+        if job.lines_at_a_time:
+            small_runs += in_small_runs(run, job.lines_at_a_time)
+        else:
+            runs.append(run)
+        progress("Comparing candidates", done, None)
+    screen, namesakes = fit_screen(runs, seed), fit_namesakes(runs, rarity)
+    so_far = Model(rarity, screen, screen, Transformer(folder), {"namesakes": namesakes}, folder)
+    lessons = lessons_of(runs + small_runs, so_far, progress)
+    del runs, small_runs
+    progress("Fitting the trees", 0, None)
+    trees, alive = _fit_context(lessons.alive, seed)
+    fitted = {"screen": screen.as_table(), "trees": trees.as_table(), "namesakes": pl.DataFrame(namesakes)}
+    return fitted | {"alive": alive, "whole": lessons.whole}
+
+
+def _fit_context(alive: pl.DataFrame, seed: int) -> tuple[Trees, pl.DataFrame]:
+    """Also gives the pairs, scored `out_of_fold`."""
+    fit = partial(fit_context_trees, seed=seed)
+    return fit(alive), out_of_fold(alive, fit)
+
+
+def fit_context_trees(alive: pl.DataFrame, seed: int) -> Trees:
+    features = [*PAIR_FEATURES, *CONTEXT_FEATURES]
+    return fit_trees(_blurred(alive, seed), features, trees=400, depth=7, rate=0.08, seed=seed, **STEADY)
+
+
+def _blurred(pairs: pl.DataFrame, seed: int) -> pl.DataFrame:
+    """A source's own figures are the same for all its pairs.
+
+    Left exact, they would let the trees tell the jobs apart.
+    """
+    names = ("source_coverage", "unnamed_rate", "source_songs")
+    shifts = np.random.default_rng(seed).normal(0, BLUR, (len(names), len(pairs))).astype(np.float32)
+    return pairs.with_columns(pl.col(name) + shift for name, shift in zip(names, shifts, strict=True))
+
+
+def _fit_meanings(alive: pl.DataFrame, transformer: Transformer, seed: int) -> Trees | None:
+    pairs = alive.filter(may_be_translated)
+    if pairs["label"].n_unique() < 2:
+        return None
+    features = [*MEANING_FEATURES, *BESIDE_MEANING]
+    return fit_trees(
+        with_meanings(pairs, transformer), features, trees=120, depth=3, rate=0.06, seed=seed, onto="trees"
     )
-    return pl.concat(parts).sample(fraction=1, shuffle=True, seed=recipe.seed)
+
+
+def _calibrate_cascade(alive: pl.DataFrame, transformer: Transformer) -> Calibration:
+    doubtful = alive.filter(is_held_out & is_in_doubt & ~may_be_translated)
+    doubtful = doubtful.sample(min(len(doubtful), CALIBRATION_PAIRS), seed=0)
+    read = doubtful.hstack(transformer.read_records(doubtful))
+    return {"features": fit_logistic(alive, ["trees"]), "cascade": fit_logistic(read, ["trees", *transformer.OUTPUTS])}
+
+
+def _calibrate_alone(lessons: Lessons, transformer: Transformer) -> Weights:
+    pairs = lessons.whole.filter(is_held_out)
+    return fit_standing(with_standing(pairs.hstack(transformer.read_records(pairs))))

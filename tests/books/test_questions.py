@@ -74,7 +74,7 @@ def test_explain_nets_a_correction_and_suggests_names(office, books):
 
 def test_only_closed_periods_teach_their_links(books):
     with DecisionStore(books.store, read_only=True) as store:
-        assert sorted(closed_links(store).select("title", "work_id", "lines").rows()) == [
+        assert sorted(closed_links(store).select("title", "work_id", "lines").drop_nulls().rows()) == [
             ("Jjw", "W2", 1),
             ("Qxz", "W1", 1),
         ]

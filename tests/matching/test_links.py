@@ -4,8 +4,8 @@ import polars as pl
 import pytest
 
 from musiclink import link
+from tests.matching.lines import catalogue_of, log_of
 
-WORK_COLUMNS = ["work_id", "title", "writers", "performers", "iswc", "isrcs", "alt_titles"]
 WORKS = [
     ("GLASS", "GLASS HARBOUR", "OKAFOR MIRA|LINDQVIST TEO", "The Low Tides", "T9124001372", "ZZAAA2400001"),
     ("MOON", "Copper Moon", "Dario Quintero", "Quintero & the Nine Sparrows", "T9124002740", "ZZAAA2400002"),
@@ -35,9 +35,7 @@ WORKS = [
     ("STUDY", "Study A", "Ilka Szendrey"),
     ("UNTITLED", None, "Lio Tanaka", None, "T9124004111"),
 ]
-CATALOGUE = pl.DataFrame(
-    [dict(zip(WORK_COLUMNS, work, strict=False)) for work in WORKS], dict.fromkeys(WORK_COLUMNS, pl.String)
-)
+CATALOGUE = catalogue_of(*WORKS)
 
 NOT_LINKED = "anything but linked"
 LINES = {
@@ -100,11 +98,6 @@ LINES = {
 }
 
 
-def log_of(*lines):
-    columns = ["title", "artist", "writers", "isrc", "iswc"]
-    return pl.DataFrame([dict(zip(columns, line, strict=False)) for line in lines], dict.fromkeys(columns, pl.String))
-
-
 @pytest.fixture(scope="module")
 def links():
     return dict(zip(LINES, link(log_of(*(line[1:] for line in LINES.values())), CATALOGUE).to_dicts(), strict=True))
@@ -145,7 +138,7 @@ def test_an_acts_other_songs_vouch_for_a_title_alone():
     others = [(title, "Pippa Volt", "Philippa Strand") for title in ("Static Bloom", "Wire Garden", "Amber Signal")]
     found = link(log_of(line, *others), CATALOGUE).row(0, named=True)
     assert found["match_work_id"] == "NEON"
-    assert "other credits tie the artist to its writers" in found["match_reason"]
+    assert "other credits or links tie the artist to its writers" in found["match_reason"]
 
 
 def test_a_senders_work_number_counts_only_when_it_is_said_to_be_ours():

@@ -15,7 +15,7 @@ def folded(*titles):
 
 
 def forms(*titles):
-    phrases = TITLES.forms(folded(*titles))
+    phrases = TITLES.forms(pl.Series(titles, dtype=pl.String))
     return phrase_table(phrases).with_columns(text=phrase_texts(phrases))
 
 

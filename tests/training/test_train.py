@@ -62,6 +62,15 @@ def test_a_labelled_set_from_pairs_trains_without_its_log(musiclink, past, futur
     assert refitted["wrong"] == 0 and refitted["recall"] > 0.95
 
 
+@pytest.mark.parametrize("labels", ["past.csv", "store.sqlite"])
+def test_past_links_train_as_a_table_or_from_the_store(musiclink, past, tmp_path, labels):
+    table = read_table(past.usage).join(read_table(past.truth).drop_nulls(), on="usage_id")
+    table.rename({"title": "Track Name"}).drop("usage_id").write_csv(tmp_path / "past.csv")
+    musiclink("decisions", "import", tmp_path / "store.sqlite", tmp_path / "past.csv", past.catalogue)
+    assert musiclink("train", tmp_path / labels, past.catalogue, "-o", tmp_path / "model").exit_code == 0
+    assert "with 300 accepted" in (tmp_path / "model" / "README.md").read_text()
+
+
 @pytest.mark.parametrize("lines", [1, 2, 6])
 def test_a_few_labels_leave_the_model_as_it_was(train, past, saved, tmp_path, lines):
     result = train(labels=saved(read_table(past.truth).head(lines).write_csv()))

@@ -2,6 +2,8 @@
 
 import random
 import string
+import subprocess
+from pathlib import Path
 
 import lightgbm
 import numpy as np
@@ -11,13 +13,13 @@ from transformers import DistilBertConfig, DistilBertModel, DistilBertTokenizer
 
 import musiclink
 from musiclink.matching.model import Model
-from musiclink.matching.rarity import Rarity
+from musiclink.matching.transformer import Transformer
 from musiclink.normalize import Normalizer
-from musiclink.training import finetune
+from musiclink.training import mixture
 from musiclink.training.augment import Augmenter
 from musiclink.training.boosting import as_arrays
 from musiclink.training.jobs import Job
-from musiclink.training.trainer import recalibrate, train
+from musiclink.training.finetune import Recipe, finetune
 
 RNG = random.Random(0)
 WORDS, NAMES = (["".join(RNG.choices(string.ascii_lowercase, k=6)) for _ in range(count)] for count in (25, 200))
@@ -38,7 +40,8 @@ def suite(seed, size):
 
 
 @pytest.fixture(scope="module")
-def recipe(tmp_path_factory):
+def encoder(tmp_path_factory):
+    """A sentence model around a tiny DistilBERT."""
     folder = tmp_path_factory.mktemp("encoder")
     letters = string.ascii_lowercase + string.digits + string.punctuation
     tokens = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *letters, *(f"##{c}" for c in letters), *WORDS, *NAMES]
@@ -46,7 +49,7 @@ def recipe(tmp_path_factory):
     DistilBertModel(
         DistilBertConfig(vocab_size=len(tokens), dim=32, n_layers=2, n_heads=4, hidden_dim=64)
     ).save_pretrained(folder)
-    return finetune.Recipe(encoder=str(folder), layers=2, heads=2, neurons=16, pairs=1500, batch=8, rate=3e-3)
+    return folder
 
 
 @pytest.fixture(scope="module")
@@ -54,24 +57,53 @@ def job():
     return Job.read("made up", *suite(1, 400), Normalizer())
 
 
-def test_a_trained_model_links_songs_that_it_never_saw(job, recipe, tmp_path):
-    augmenter = Augmenter(TITLE_POOL, NAME_POOL)
-    jobs = [job, augmenter.spoiled(job), augmenter.uploaded(augmenter.covered(augmenter.padded(job, 50)))]
-    train(jobs, Rarity.learn(TITLE_POOL["title"], NAME_POOL, Normalizer()), tmp_path / "model", transformer=recipe)
+@pytest.fixture
+def data(tmp_path):
+    """A small sample of the folder that `make model` reads."""
+    (tmp_path / "data/pools").mkdir(parents=True)
+    TITLE_POOL.write_csv(tmp_path / "data/pools/titles.csv")
+    NAME_POOL.write_csv(tmp_path / "data/pools/names.csv")
+    for name in ("credits", "streams", "classical", "bilibili", "sekai"):
+        (folder := tmp_path / "data/linking" / name).mkdir(parents=True)
+        for table, file in zip(suite(1, 400), ("train_usage.csv", "catalogue.csv", "train_truth.csv"), strict=True):
+            table.write_csv(folder / file)
+    return tmp_path / "data"
 
+
+def test_make_model_makes_one_that_links_songs_that_it_never_saw_and_resumes(data, encoder, tmp_path):
+    def make(output):
+        options = f"--encoder {encoder} --pairs 640 --every 12 --output {tmp_path / output}"
+        options += f" --checksums {tmp_path / 'sums'} --checkpoints {tmp_path / 'checkpoints'}"
+        # -o: the environment is the one that runs this test, and is not to be installed anew.
+        command = ["make", "-o", ".venv/extras", "model", f"DATA={data}", f"OPTIONS={options}"]
+        return subprocess.run(command, cwd=Path(__file__).parents[2], capture_output=True, text=True, check=False)
+
+    assert (made := make("model")).returncode == 0, made.stderr
     log, works, truth = suite(2, 200)
     figures = musiclink.evaluate(musiclink.link(log, works, model=tmp_path / "model"), truth)
     assert figures["precision"] > 0.97 and figures["recall"] > 0.8
-    alone = musiclink.link(log, works, model=tmp_path / "model", matcher="transformer").head(len(works))
-    assert (alone["match_candidates"].str.split("|").list.first() == alone["usage_id"]).mean() > 0.7
 
-    recalibrate(jobs, Model.load(tmp_path / "model"), tmp_path / "again")
+    again = make("again")
+    assert "Fine-tuning" in made.stdout and "Comparing" not in again.stdout and "Fine-tuning" not in again.stdout
     assert Model.load(tmp_path / "again").calibration == Model.load(tmp_path / "model").calibration
+
+    (data / "pools/names.csv").write_text("kind,name,people\n")
+    assert "names.csv: is not the file that" in make("other").stderr and not (tmp_path / "other").exists()
+
+
+def test_fine_tuning_teaches_the_transformer_to_tell_pairs(encoder, tmp_path):
+    rng, left = random.Random(0), [" ".join(random.Random(n).sample(WORDS, 2)) for n in range(1200)]
+    pairs = pl.DataFrame({"left": left, "right": [rng.choice((one, rng.choice(left))) for one in left]})
+    pairs = pairs.with_columns(label=pl.col("left") == pl.col("right"), trees=0.0)
+    recipe = Recipe(str(encoder), layers=2, heads=2, neurons=16, word_size=16, pairs=3000, batch=16, rate=3e-3)
+    finetune(pairs[:1000], TITLE_POOL["title"], tmp_path, recipe)
+    scores = Transformer(tmp_path).scores(pairs[1000:].select("left", "right").rows())
+    assert ((scores[:, 0] > 0) == pairs[1000:]["label"].to_numpy()).mean() > 0.9
 
 
 def test_no_augmented_job_answers_with_a_work_that_it_lacks(job):
-    augmenter = Augmenter(TITLE_POOL, NAME_POOL)
-    for made in (*augmenter.songs([job]), *augmenter.movements(job)):
+    make = Augmenter(TITLE_POOL, NAME_POOL)
+    for made in (*mixture.songs(make, job, job), *mixture.movements(make, job), *mixture.other_scripts(make, job)):
         assert set(made.recordings["answer"].drop_nulls()) <= set(made.works["work_id"]), made.name
 
 

@@ -8,6 +8,7 @@ import polars as pl
 from musiclink.normalize import CleanRecordings
 
 CANDIDATES = 10
+TITLES, NAMES = "titles", "names"
 
 
 class Blocker(Protocol):
@@ -16,8 +17,8 @@ class Blocker(Protocol):
     def candidates(self, recordings: CleanRecordings, top: int) -> pl.DataFrame:
         """CANDIDATE, by recording and then best first."""
 
-    def works_titled(self, keys: np.ndarray) -> np.ndarray:
-        """How many works have a title form with each key."""
+    def holders(self, field: str, terms: np.ndarray) -> np.ndarray:
+        """How many works hold each term, such as the key of a title or a name, in their TITLES or their NAMES."""
 
-    def works_naming(self, keys: np.ndarray, most: int) -> np.ndarray:
-        """The works that credit any of these names, at most `most` for each."""
+    def works_holding(self, field: str, terms: np.ndarray, most: int) -> np.ndarray:
+        """The works that hold any of these terms, at most `most` for each."""

@@ -12,8 +12,11 @@ from musiclink.catalogue.blocking.search import Queries, search, weighed
 from musiclink.catalogue.blocking.typos import with_neighbours
 from musiclink.core.compiled import in_parallel
 from musiclink.core.frames import CANDIDATE
+from musiclink.core.hashing import MIXER, PRIME
 from musiclink.normalize import CleanRecordings, Normalizer
 from musiclink.normalize.names import ALIAS, LISTED, NAMED_IN_TITLE, UNSPLIT
+from musiclink.normalize.phrases import Phrases
+from musiclink.normalize.sounds import Respellings, respelled, sound_keys
 from musiclink.normalize.titles import CLEAN, CUT, FRAGMENT, MAIN, PIECE, RAW, SUBTITLE
 
 WORKS_PER_BATCH = 100_000
@@ -24,23 +27,50 @@ OWN_ROWS = np.empty(0, np.int32)
 TITLE_WORDS = {CLEAN: 1.0, RAW: 0.3}
 TITLE_KEYS = {CLEAN: 2.0, RAW: 2.0, CUT: 2.0, MAIN: 1.5, PIECE: 1.0, FRAGMENT: 0.7, SUBTITLE: 0.5}
 NEAR_TITLE = 1.5
+FULL_WEIGHT_TERMS = 8
 NAME_WORDS = {LISTED: 0.3, NAMED_IN_TITLE: 0.3, ALIAS: 0.3}
-NAME_KEYS = {LISTED: 0.3, NAMED_IN_TITLE: 0.3, ALIAS: 0.3, UNSPLIT: 0.3}
+NAME_KEYS = {LISTED: 0.5, NAMED_IN_TITLE: 0.5, ALIAS: 0.5, UNSPLIT: 0.5}
+TITLE_SOUNDS = {CLEAN: 0.7, MAIN: 0.7, PIECE: 0.7, SUBTITLE: 0.3}
+NAME_SOUNDS = {LISTED: 0.5, NAMED_IN_TITLE: 0.3, ALIAS: 0.5}
 
 
 def work_terms(works: pl.DataFrame, normalizer: Normalizer) -> tuple[Terms, Terms]:
     """Those of the titles, and those of the names."""
+    titles, names = normalizer.work_titles(works), normalizer.work_names(works)
     return (
-        terms_of(normalizer.work_titles(works), words={CLEAN: 1}, keys=TITLE_KEYS),
-        terms_of(normalizer.work_names(works), words=NAME_WORDS, keys=NAME_KEYS),
+        _title_terms(titles, normalizer.respellings, {CLEAN: 1}, of_works=True),
+        _name_terms(names, normalizer.respellings),
     )
 
 
 def query_terms(recordings: CleanRecordings) -> tuple[Terms, Terms]:
-    return (
-        terms_of(recordings.titles, words=TITLE_WORDS, keys=TITLE_KEYS),
-        terms_of(recordings.names, words=NAME_WORDS, keys=NAME_KEYS),
-    )
+    titles = _title_terms(recordings.titles, recordings.respellings, TITLE_WORDS, of_works=False)
+    # An upload's long title shares a few words with many works, which would crowd out those that it names.
+    rows = np.repeat(np.arange(len(titles.starts) - 1), np.diff(titles.starts))
+    shares = np.minimum(FULL_WEIGHT_TERMS / np.diff(titles.starts)[rows], 1).astype(np.float32)
+    titles = titles._replace(weights=titles.weights * np.where(titles.is_key, 1, shares))
+    return titles, _name_terms(recordings.names, recordings.respellings)
+
+
+def word_terms(titles: Phrases, respellings: Respellings) -> np.ndarray:
+    """A title's words are indexed by their sound."""
+    return respelled(titles, respellings.variants).words
+
+
+def _title_terms(titles: Phrases, respellings: Respellings, words: dict[int, float], *, of_works: bool) -> Terms:
+    """A title is also found by its consonants, and by its first word or two, which may be all that a line gives."""
+    titles = titles._replace(words=word_terms(titles, respellings))
+    lengths, firsts = np.diff(titles.phrase_starts), titles.phrase_starts[:-1]
+    one = titles.words[firsts] * MIXER
+    two = (one + titles.words[np.minimum(firsts + 1, len(titles.words) - 1)] * PRIME) | np.uint64(1)
+    openings = (one * (lengths > 2), two * (lengths > 2)) if of_works else (one * (lengths == 1), two * (lengths > 1))
+    by_sound = [sound_keys(respelled(titles, respellings.consonants)), *openings]
+    return terms_of(titles, words=words, keys=TITLE_KEYS, sounds=TITLE_SOUNDS, sound_keys=by_sound)
+
+
+def _name_terms(names: Phrases, respellings: Respellings) -> Terms:
+    by_sound = [sound_keys(respelled(names, respellings.consonants))]
+    return terms_of(names, words=NAME_WORDS, keys=NAME_KEYS, sounds=NAME_SOUNDS, sound_keys=by_sound)
 
 
 @dataclass(frozen=True)
@@ -81,11 +111,11 @@ class Bm25:
         asked, ranks = np.nonzero(works >= 0)
         return pl.DataFrame([asked, works[asked, ranks], scores[asked, ranks], np.zeros(len(asked))], CANDIDATE)
 
-    def works_titled(self, keys: np.ndarray) -> np.ndarray:
-        return holders(self.titles, keys)
+    def holders(self, field: str, terms: np.ndarray) -> np.ndarray:
+        return holders(getattr(self, field), terms)
 
-    def works_naming(self, keys: np.ndarray, most: int) -> np.ndarray:
-        return pl.Series(holding(self.names, keys, most)[1]).unique().sort().to_numpy()
+    def works_holding(self, field: str, terms: np.ndarray, most: int) -> np.ndarray:
+        return pl.Series(holding(getattr(self, field), terms, most)[1]).unique().sort().to_numpy()
 
     def save(self, folder: Path) -> None:
         for field in ("titles", "names"):

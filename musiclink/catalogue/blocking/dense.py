@@ -45,11 +45,11 @@ class DenseBlocker:
         found = found.sort("recording", -pl.col("fused"), -pl.col("bm25"), "work")
         return conformed(_first(found, top), CANDIDATE)
 
-    def works_titled(self, keys: np.ndarray) -> np.ndarray:
-        return self.lexical.works_titled(keys)
+    def holders(self, field: str, terms: np.ndarray) -> np.ndarray:
+        return self.lexical.holders(field, terms)
 
-    def works_naming(self, keys: np.ndarray, most: int) -> np.ndarray:
-        return self.lexical.works_naming(keys, most)
+    def works_holding(self, field: str, terms: np.ndarray, most: int) -> np.ndarray:
+        return self.lexical.works_holding(field, terms, most)
 
     def _by_meaning(self, recordings: CleanRecordings, top: int) -> pl.DataFrame:
         """`recording`, `work` and `meaning`, best first."""

@@ -6,12 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from musiclink.core.compiled import kernel
-from musiclink.core.hashing import build_table, find_slots
+from musiclink.core.hashing import EMPTY, build_table, find_slots
 from musiclink.normalize.phrases import LAST_KIND, Phrases
 
 
 class Terms(NamedTuple):
-    """Each row's distinct terms. A term is a word, or the key of a whole phrase."""
+    """Each row's distinct terms. A term is a word, the key of a whole phrase, or that of its sound."""
 
     starts: np.ndarray
     hashes: np.ndarray
@@ -29,12 +29,25 @@ class Postings(NamedTuple):
     terms: np.ndarray
 
 
-def terms_of(phrases: Phrases, *, words: Mapping[int, float], keys: Mapping[int, float]) -> Terms:
-    """`words` and `keys` give the weights by kind of phrase; a kind that they lack yields no such term."""
+def terms_of(
+    phrases: Phrases,
+    *,
+    words: Mapping[int, float],
+    keys: Mapping[int, float],
+    sounds: Mapping[int, float] | None = None,
+    sound_keys: Sequence[np.ndarray] = (),
+) -> Terms:
+    """`words`, `keys` and `sounds` give the weights by kind of phrase; a kind that they lack yields no such term.
+
+    Each of the `sound_keys` has a hash, or 0, for each phrase.
+    """
     by_kind = [
-        np.array([weights.get(kind, 0) for kind in range(LAST_KIND + 1)], np.float32) for weights in (words, keys)
+        np.array([weights.get(kind, 0) for kind in range(LAST_KIND + 1)], np.float32)
+        for weights in (words, keys, sounds or {})
     ]
-    return Terms(*_terms(phrases, *by_kind))
+    return Terms(
+        *_terms(phrases, np.array(sound_keys, np.uint64).reshape(len(sound_keys), len(phrases.keys)), *by_kind)
+    )
 
 
 def build_postings(batches: Sequence[Terms]) -> Postings:
@@ -66,20 +79,28 @@ def spread(starts: np.ndarray, counts: np.ndarray) -> tuple[np.ndarray, np.ndarr
 
 
 @kernel
-def _terms(phrases: Phrases, word_weights: np.ndarray, key_weights: np.ndarray) -> tuple[np.ndarray, ...]:
-    most = len(phrases.words) + len(phrases.keys)
+def _terms(
+    phrases: Phrases,
+    sound_keys: np.ndarray,
+    word_weights: np.ndarray,
+    key_weights: np.ndarray,
+    sound_weights: np.ndarray,
+) -> tuple[np.ndarray, ...]:
+    most = len(phrases.words) + len(phrases.keys) + sound_keys.size
     starts = np.zeros(len(phrases.row_starts), np.int32)
     hashes, weights, is_key = np.empty(most, np.uint64), np.empty(most, np.float32), np.empty(most, np.bool_)
     count = 0
     for row in range(len(starts) - 1):
         for phrase in range(phrases.row_starts[row], phrases.row_starts[row + 1]):
             kind, stop = phrases.kinds[phrase], phrases.phrase_starts[phrase + 1]
-            for word in range(phrases.phrase_starts[phrase], stop + 1):
+            for word in range(phrases.phrase_starts[phrase], stop + 1 + len(sound_keys)):
                 if word < stop:
                     term, weight = phrases.words[word], word_weights[kind]
-                else:
+                elif word == stop:
                     term, weight = phrases.keys[phrase], key_weights[kind]
-                wanted = weight > 0
+                else:
+                    term, weight = sound_keys[word - stop - 1, phrase], sound_weights[kind]
+                wanted = weight > 0 and term != EMPTY
                 for earlier in range(starts[row], count):
                     wanted &= hashes[earlier] != term
                 if wanted:

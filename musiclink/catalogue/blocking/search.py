@@ -70,7 +70,7 @@ def search(
 
     for query in range(start, stop):
         in_title = _look_up(titles, by_title.terms, query, slots, weights, holders, is_key, 0)
-        if in_title == 0:
+        if by_title.terms.starts[query] == by_title.terms.starts[query + 1]:
             continue
         count = _look_up(names, by_name.terms, query, slots, weights, holders, is_key, in_title)
         for term in range(count):
@@ -107,8 +107,8 @@ def search(
                 break
             row = rows[work] if len(rows) else work
             score = _score(titles, by_title.mean_length, work, slots, weights, 0, in_title, maybe_wanted)
-            if score > 0 and row >= 0:
-                score += _score(names, by_name.mean_length, work, slots, weights, in_title, count, maybe_wanted)
+            score += _score(names, by_name.mean_length, work, slots, weights, in_title, count, maybe_wanted)
+            if row >= 0:
                 _offer(best[query - start], best_scores[query - start], row, np.float32(score))
         for term in range(count):
             maybe_wanted[slots[term] % FILTER_SIZE] = False

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
@@ -17,7 +18,7 @@ from musiclink.core.frames import CANDIDATE
 from musiclink.normalize import CleanRecordings
 
 # Servers allow 1,024 clauses or more.
-NAMES_PER_SEARCH = 100
+TERMS_PER_SEARCH = 100
 # A hit's sort values are all that is wanted of it, so the server need not read the document.
 _NO_CELLS = {"_source": False, "stored_fields": "_none_"}
 
@@ -29,16 +30,17 @@ class ClusterBlocker:
 
     def candidates(self, recordings: CleanRecordings, top: int) -> pl.DataFrame:
         title_terms, name_terms = query_terms(recordings)
-        near = near_titles(recordings.titles, self.works_titled)
+        near = near_titles(recordings.titles, partial(self.holders, TITLES))
         title_terms = with_neighbours(title_terms, recordings.titles, near, NEAR_TITLE)
         clauses = zip(self._clauses(TITLES, title_terms), self._clauses(NAMES, name_terms), strict=True)
+        has_title = np.diff(title_terms.starts) > 0
         asked: list[int] = []
 
         def searches() -> Iterator[Json]:
             for recording, (of_title, of_names) in enumerate(clauses):
-                if of_title:
+                if has_title[recording] and (of_title or of_names):
                     asked.append(recording)
-                    query = {"bool": {"must": {"bool": {"should": of_title}}, "should": of_names}}
+                    query = {"bool": {"should": [*of_title, *of_names]}}
                     # Left alone, ties would fall as the documents happen to lie in the replica that answers.
                     yield {"query": query, "size": top, "sort": ["_score", "row"], **_NO_CELLS}
 
@@ -46,18 +48,15 @@ class ClusterBlocker:
         schema = {"recording": pl.UInt32, "bm25": pl.Float32, "work": pl.UInt32}
         return pl.DataFrame(found, schema, orient="row").with_columns(meaning=0.0).select(*CANDIDATE).cast(CANDIDATE)
 
-    def works_titled(self, keys: np.ndarray) -> np.ndarray:
-        return self._holders(TITLES, keys)
-
-    def works_naming(self, keys: np.ndarray, most: int) -> np.ndarray:
-        holders = dict(zip(term_numbers(keys), self._holders(NAMES, keys).tolist(), strict=True))
-        # Names whose works are all wanted can share a search.
+    def works_holding(self, field: str, terms: np.ndarray, most: int) -> np.ndarray:
+        holders = dict(zip(term_numbers(terms), self.holders(field, terms).tolist(), strict=True))
+        # Terms whose works are all wanted can share a search.
         rare = [key for key, count in holders.items() if 0 < count <= most]
-        groups = [rare[start : start + NAMES_PER_SEARCH] for start in range(0, len(rare), NAMES_PER_SEARCH)]
+        groups = [rare[start : start + TERMS_PER_SEARCH] for start in range(0, len(rare), TERMS_PER_SEARCH)]
         groups += [[key] for key, count in holders.items() if count > most]
         searches = (
             {
-                "query": {"bool": {"should": [_clause(NAMES, key, 1) for key in group]}},
+                "query": {"bool": {"should": [_clause(field, key, 1) for key in group]}},
                 "size": sum(min(holders[key], most) for key in group),
                 "sort": ["row"],
                 **_NO_CELLS,
@@ -66,7 +65,7 @@ class ClusterBlocker:
         )
         return np.unique(np.array([hit["sort"][0] for hits in self.index.search(searches) for hit in hits], np.int32))
 
-    def _holders(self, field: str, hashes: np.ndarray) -> np.ndarray:
+    def holders(self, field: str, hashes: np.ndarray) -> np.ndarray:
         """How many works hold each of these terms. Sorted, the terms that share a document are asked for together."""
         terms, vocabulary = pl.Series(hashes.view(np.int64)), f"{field}_vocabulary"
         holders: dict[int, int] = {}
@@ -76,7 +75,7 @@ class ClusterBlocker:
 
     def _clauses(self, field: str, terms: Terms) -> Iterator[list[Json]]:
         """For each row, a clause for each of its terms that a work holds."""
-        holders = self._holders(field, terms.hashes)
+        holders = self.holders(field, terms.hashes)
         # The mean length is left at 0: the works' length factors are in the index already.
         weights = weighed(terms, holders, self.work_count, 0).terms.weights.tolist()
         numbers = term_numbers(terms.hashes)

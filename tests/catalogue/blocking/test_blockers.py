@@ -121,7 +121,11 @@ def test_among_equals_the_earlier_work_comes_first(catalogue_of):
 def test_nothing_asked_is_nothing_found(catalogue_of):
     catalogue, no_keys = catalogue_of(FEW), np.empty(0, np.uint64)
     assert candidates(catalogue).is_empty()
-    assert len(catalogue.blocker.works_titled(no_keys)) == len(catalogue.blocker.works_naming(no_keys, 5)) == 0
+    assert (
+        len(catalogue.blocker.holders("titles", no_keys))
+        == len(catalogue.blocker.works_holding("names", no_keys, 5))
+        == 0
+    )
 
 
 @every_blocker
@@ -132,9 +136,9 @@ def test_works_are_counted_by_title_and_listed_by_name(catalogue_of):
         return getattr(cleaned(catalogue, recording), field).keys[0]
 
     titles = [key("titles", title, None, None) for title in ("Home", "Nowhere", "Lanterns", "Home")]
-    assert catalogue.blocker.works_titled(np.array(titles)).tolist() == [31, 0, 1, 31]
+    assert catalogue.blocker.holders("titles", np.array(titles)).tolist() == [31, 0, 1, 31]
     names = [key("acts", None, name, None) for name in ("Bram Teller", "Nobody Known", "Okafor Mira", "Odile Farrant")]
-    assert catalogue.blocker.works_naming(np.array(names), 4).tolist() == [0, 1, 2, 4, 5, 6, 7, 34]
+    assert catalogue.blocker.works_holding("names", np.array(names), 4).tolist() == [0, 1, 2, 4, 5, 6, 7, 34]
 
 
 @by_words

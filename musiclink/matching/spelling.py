@@ -1,0 +1,62 @@
+"""Tells a misspelt title from another title that merely looks like it."""
+
+import numpy as np
+import polars as pl
+
+from musiclink.catalogue.blocking.postings import spread
+from musiclink.core.compiled import lean_kernel
+from musiclink.core.hashing import SEED, hash_letters
+from musiclink.core.schemas import LIST_SEPARATOR
+from musiclink.normalize import Cleaned, CleanRecordings
+from musiclink.normalize.phrases import DIGIT_SHAPE, Phrases
+from musiclink.normalize.real_words import languages_of
+from musiclink.normalize.scripts import written_differently
+from musiclink.normalize.text import repaired
+
+# Only a pair whose titles are this much alike could be taken for a misspelling.
+LOOK_ALIKE = 0.6
+
+
+def are_written_differently(
+    recordings: CleanRecordings, works: Cleaned, rows: np.ndarray, work_rows: np.ndarray
+) -> np.ndarray:
+    """For each pair: whether the titles share a script and differ in it, as "Mất" and "Mắt" do."""
+    ours, theirs = recordings.written_titles, works.written_titles
+    is_marked = [
+        (titles.str.len_bytes() > titles.str.len_chars()).fill_null(False).to_numpy() for titles in (ours, theirs)
+    ]
+    found, pairs = np.zeros(len(rows), bool), np.flatnonzero(is_marked[0][rows] & is_marked[1][work_rows])
+    texts = zip(repaired(ours.gather(rows[pairs])), repaired(theirs.gather(work_rows[pairs])), strict=True)
+    found[pairs] = [written_differently(title, others.split(LIST_SEPARATOR)) for title, others in texts]
+    return found
+
+
+def have_other_words(titles: Phrases, forms: np.ndarray, work_titles: Phrases, work_forms: np.ndarray) -> np.ndarray:
+    """For each pair of forms: whether both are real words of one language, and each has a word that the other lacks.
+
+    A plural is not another word.
+    """
+    sides = [_words(titles, forms), _words(work_titles, work_forms)]
+    found = np.zeros(len(forms), bool)
+    languages = pl.concat(sides).group_by("pair").agg(pl.col("languages").bitwise_and())
+    pairs = languages.filter(pl.col("languages") > 0)
+    for side, other in (sides, sides[::-1]):
+        pairs = pairs.join(side.join(other, on=["pair", "singular"], how="anti"), on="pair", how="semi")
+    found[pairs["pair"].to_numpy()] = True
+    return found
+
+
+def _words(titles: Phrases, forms: np.ndarray) -> pl.DataFrame:
+    pairs, words = spread(titles.phrase_starts[forms], np.diff(titles.phrase_starts)[forms])
+    _singulars(titles, words, singulars := np.empty(len(words), np.uint64))
+    languages = np.where(titles.shapes[words] == DIGIT_SHAPE, ~np.uint32(0), languages_of(titles.words[words]))
+    return pl.DataFrame({"pair": pairs, "singular": singulars, "languages": languages.astype(np.uint32)})
+
+
+@lean_kernel
+def _singulars(titles: Phrases, words: np.ndarray, hashes: np.ndarray) -> None:
+    for at in range(len(words)):
+        start, stop = np.int64(titles.word_starts[words[at]]), np.int64(titles.word_starts[words[at] + 1])
+        hashes[at] = hash_letters(
+            SEED, titles.letters, start, stop - (stop - start > 3 and titles.letters[stop - 1] == ord("s"))
+        )
