@@ -21,7 +21,7 @@ class Client:
     def __init__(self, url: str, token: str) -> None:
         self.url, self.token, self._connection = url, token, HTTPConnection(urlsplit(url).netloc)
 
-    def another(self) -> "Client":
+    def another(self) -> Client:
         return Client(self.url, self.token)
 
     def post(self, path: str, body: dict) -> tuple[dict, float]:

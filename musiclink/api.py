@@ -124,7 +124,7 @@ def reconcile(
     starts_store: bool = False,
     progress: Progress = silent,
     **settings: Any,
-) -> "Reconciliation":
+) -> Reconciliation:
     """Divides the money of the linked lines among the parties, and writes the folder `output`.
 
     `links` is a path, a frame, or a list of them; `catalogue` is as for `link`. `shares` is a path or a frame, and by

@@ -65,7 +65,7 @@ class Books:
         release_before: str | None = None,
         write_off_before: str | None = None,
         progress: Progress = silent,
-    ) -> "Reconciliation":
+    ) -> Reconciliation:
         """`logs` are paths or frames. Without any, they are those of the period's draft, or else the sources' files."""
         from musiclink.books.job import Job
         from musiclink.books.run import draft
@@ -110,7 +110,7 @@ class Books:
                 raise InputError(in_its_terms(str(error))) from error
         return replace(result, notes=list(map(in_its_terms, result.notes)))
 
-    def open_draft(self) -> "OpenDraft":
+    def open_draft(self) -> OpenDraft:
         """What `review` opens when it is given no links file."""
         from musiclink.books.closing import open_draft
         from musiclink.books.settings import Society
@@ -119,32 +119,32 @@ class Books:
             draft = open_draft(ledger)
         return replace(draft, settings=Society.read(self.folder).linking()) if draft.is_of_a_period else draft
 
-    def close(self, period: str, *, as_drafted: bool = False) -> "Distribution":
+    def close(self, period: str, *, as_drafted: bool = False) -> Distribution:
         from musiclink.books.closing import close
 
         with self._changing() as ledger:
             return close(ledger, period, as_drafted)
 
-    def discard(self, period: str) -> "Distribution":
+    def discard(self, period: str) -> Distribution:
         from musiclink.books.closing import discard
 
         with self._changing() as ledger:
             return discard(ledger, period)
 
-    def held(self, before: str | None = None) -> "Held":
+    def held(self, before: str | None = None) -> Held:
         from musiclink.books.held import held
 
         with self._reading() as ledger:
             return held(ledger, before)
 
-    def explain(self, query: str, *, kind: str | None = None, period: str | None = None) -> "list[Account]":
+    def explain(self, query: str, *, kind: str | None = None, period: str | None = None) -> list[Account]:
         """One for each payee, work and recording of that name or number, or only for those of one `kind`."""
         from musiclink.books.explain import explain
 
         with self._reading() as ledger:
             return explain(ledger, query, kind, period)
 
-    def verify(self) -> "Verdict":
+    def verify(self) -> Verdict:
         """The books are sound if its `problems` are none."""
         from musiclink.books.verify import verify
 
@@ -157,7 +157,7 @@ class Books:
         check_writable(path, [self.store])
         _copy(self.store, Path(path))
 
-    def restore(self, backup: str | Path) -> "Verdict":
+    def restore(self, backup: str | Path) -> Verdict:
         """Puts a verified copy of the backup in the store's place, which must be free."""
         _copy(Path(backup), self.store)
         return self.verify()

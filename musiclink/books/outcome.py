@@ -33,7 +33,7 @@ class Outcome:
     accounts: pl.DataFrame
 
     @classmethod
-    def of(cls, keeper: Bookkeeper, job: Job, last_decision: int, on_held: Callable[[pl.DataFrame], int]) -> "Outcome":
+    def of(cls, keeper: Bookkeeper, job: Job, last_decision: int, on_held: Callable[[pl.DataFrame], int]) -> Outcome:
         """Adds its tables to the bookkeeper's. `on_held` is given each piece of the held lines, and counts them."""
         ledger, tables, postings = keeper.ledger, keeper.tables, keeper.postings
         held, held_lines = [], 0

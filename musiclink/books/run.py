@@ -9,7 +9,7 @@ from contextlib import ExitStack
 from dataclasses import asdict, replace
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from musiclink.books import drafts, output
 from musiclink.books.bookkeeper import Bookkeeper
@@ -26,8 +26,6 @@ from musiclink.books.result import Reconciliation, result_of
 from musiclink.core.folders import locked
 from musiclink.core.progress import Progress, silent
 from musiclink.linking.provenance import Input
-
-T = TypeVar("T")
 
 
 def draft(
@@ -120,7 +118,7 @@ def _emptied(folder: Path) -> Path:
     return folder
 
 
-def _one_ahead(batches: Iterator[T]) -> Iterator[T]:
+def _one_ahead[T](batches: Iterator[T]) -> Iterator[T]:
     """Reads the next batch while this one is divided, since neither step keeps every core busy."""
     with ThreadPoolExecutor(1) as reader:
         coming = reader.submit(next, batches, None)

@@ -64,7 +64,7 @@ class Society:
     given: Mapping[str, Any]
 
     @classmethod
-    def read(cls, folder: Path) -> "Society":
+    def read(cls, folder: Path) -> Society:
         path = folder / SETTINGS_FILE
         try:
             given = tomllib.loads(path.read_text(encoding="utf-8-sig"), parse_float=Decimal)

@@ -66,7 +66,9 @@ def _decided(links: pl.DataFrame, decisions: StoredDecisions) -> pl.DataFrame:
     links = links.hstack(_effects(links, decisions))
     by_person = (links["match_method"] == BY_PERSON).arg_true()
     # A person's link from other books stands; one whose decision this store has seen withdrawn does not.
-    is_known = _keys(links[by_person], decisions).is_in(without_isrc(decisions.history["key"]).implode()).fill_null(False)
+    is_known = (
+        _keys(links[by_person], decisions).is_in(without_isrc(decisions.history["key"]).implode()).fill_null(False)
+    )
     links = links.with_columns(
         was_decided_here=pl.repeat(False, links.height, eager=True).scatter(by_person, is_known),
         follows_payment=_follow_a_payment(links, decisions),

@@ -71,7 +71,7 @@ class Terms:
     def default_right(self) -> str | None:
         return pl.select(canonical_right(pl.lit(self.right, pl.String))).item()
 
-    def of_lines(self, rules: "Rules") -> str:
+    def of_lines(self, rules: Rules) -> str:
         """What a line keeps of these terms, so that it is divided by them however late it is paid. As JSON."""
         return json.dumps({"publisher": self.publisher, "deductions": rules.deduction_units()})
 

@@ -25,7 +25,7 @@ class Works:
     notes: list[str]
 
     @classmethod
-    def read(cls, source: Any, rules: Rules) -> "Works":
+    def read(cls, source: Any, rules: Rules) -> Works:
         if is_indexed(source):
             catalogue = Catalogue.open(source)
             rows, notes = catalogue.rows(), list(catalogue.notes)

@@ -31,7 +31,7 @@ class Catalogue:
     version: str | None = None
 
     @classmethod
-    def open(cls, source: Any, options: ReadOptions | None = None, normalizer: Normalizer | None = None) -> "Catalogue":
+    def open(cls, source: Any, options: ReadOptions | None = None, normalizer: Normalizer | None = None) -> Catalogue:
         """From a file, a frame, a folder that `save` wrote, or the address of an index on a cluster."""
         if isinstance(source, Catalogue):
             return source._under(normalizer or source.normalizer, source.normalizer.fingerprint)
@@ -46,7 +46,7 @@ class Catalogue:
         return replace(cls.of(table.works, normalizer, table.other_ids), notes=table.notes)
 
     @classmethod
-    def of(cls, works: pl.DataFrame, normalizer: Normalizer, other_ids: pl.DataFrame | None = None) -> "Catalogue":
+    def of(cls, works: pl.DataFrame, normalizer: Normalizer, other_ids: pl.DataFrame | None = None) -> Catalogue:
         """From works that have the canonical columns."""
         works = in_order_of_id(works.rechunk())
         return cls(works, Bm25.build(works, normalizer), normalizer, IdentifierTables.of(works, other_ids))
@@ -77,11 +77,11 @@ class Catalogue:
         storage.save(self.rows(), self.blocker, self.identifiers, self.normalizer, Path(folder))
 
     @classmethod
-    def _indexed(cls, index: Indexed, normalizer: Normalizer) -> "Catalogue":
+    def _indexed(cls, index: Indexed, normalizer: Normalizer) -> Catalogue:
         opened = cls(index.works, index.blocker, normalizer, index.identifiers, version=index.version)
         return opened._under(normalizer, index.rules)
 
-    def _under(self, normalizer: Normalizer, indexed_with: str) -> "Catalogue":
+    def _under(self, normalizer: Normalizer, indexed_with: str) -> Catalogue:
         if indexed_with == normalizer.fingerprint:
             return self
         note = (

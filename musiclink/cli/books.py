@@ -103,7 +103,7 @@ def restore(file: str, decisions: str | None) -> None:
     _tell(verdict)
 
 
-def _tell(verdict: "Verdict") -> None:
+def _tell(verdict: Verdict) -> None:
     import polars as pl
 
     from musiclink.cli.display import console, printable

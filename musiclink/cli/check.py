@@ -19,7 +19,7 @@ _KINDS = {"usage": "a usage log", "catalogue": "a catalogue", "shares": "a share
 @click.option("-o", "--output", metavar="FILE", help="Write every problem to this table.")
 @reading_options
 def check(
-    file: str, kind: str | None, output: str | None, usage_options: "ReadOptions", catalogue_options: "ReadOptions"
+    file: str, kind: str | None, output: str | None, usage_options: ReadOptions, catalogue_options: ReadOptions
 ) -> None:
     """Show how FILE is read, and list the problems in its data."""
     from musiclink.books.territories import countries_in

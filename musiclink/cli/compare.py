@@ -68,7 +68,7 @@ def compare(
     sample: int | None,
     texts: bool,
     quiet: bool,
-    settings: "Settings",
+    settings: Settings,
 ) -> None:
     """Train the baselines on the LABELS, a labelled set or a truth file, and compare them with the cascade."""
     if test_usage and not test:
@@ -110,7 +110,7 @@ def compare(
         _summarise(comparison, folder / REPORT_FILE)
 
 
-def _summarise(comparison: "Comparison", report: Path) -> None:
+def _summarise(comparison: Comparison, report: Path) -> None:
     from musiclink.cli.display import console, printable, table
 
     scoreboard = comparison.sample

@@ -55,7 +55,7 @@ def queue(
     output: str,
     unmatched: bool,
     floor: Decimal,
-    settings: "Settings",
+    settings: Settings,
 ) -> None:
     """Write the recordings in the LINKS that the STORE leaves open, as a sheet to fill in and import."""
     from pathlib import Path
@@ -90,7 +90,7 @@ def queue(
 @click.option("--overrule", is_flag=True, help="Where the table and the store disagree, the table wins.")
 @click.option("--skip-faulty", is_flag=True, help="Leave out the rows that cannot be decisions, and list them.")
 @catalogue_options
-def import_(store: str, table: str, catalogue: str, settings: "Settings", **terms: Any) -> None:
+def import_(store: str, table: str, catalogue: str, settings: Settings, **terms: Any) -> None:
     """Add a TABLE to the STORE: a filled-in queue, an export, or past links with the works' ids in the CATALOGUE."""
     from musiclink.cli.display import printable
     from musiclink.review.exchange import ImportTerms, import_table
@@ -135,7 +135,7 @@ def undo(store: str, numbers: list[range], reviewer: str) -> None:
     click.echo(f"{undone:,} decision(s) undone.", err=True)
 
 
-def _finder(catalogue: str, settings: "Settings") -> "WorkFinder":
+def _finder(catalogue: str, settings: Settings) -> WorkFinder:
     from musiclink.cli.display import progress_bars
     from musiclink.linking.settings import open_linker
     from musiclink.store.works import WorkFinder

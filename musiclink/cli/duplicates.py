@@ -16,7 +16,7 @@ SHOWN_GROUPS = 50
 @click.argument("catalogue")
 @click.option("-o", "--output", metavar="FILE", help="Write every group to this table: CSV, xlsx or Parquet.")
 @matching_options
-def duplicates(catalogue: str, output: str | None, settings: "Settings") -> None:
+def duplicates(catalogue: str, output: str | None, settings: Settings) -> None:
     """List the works that the CATALOGUE seems to have registered more than once."""
     from musiclink.cli.display import console, progress_bars, table
     from musiclink.formats import check_output, write_table

@@ -29,7 +29,7 @@ def index(
     elasticsearch: str | None,
     name: str | None,
     rules: str | None,
-    catalogue_options: "ReadOptions",
+    catalogue_options: ReadOptions,
     **_: object,
 ) -> None:
     """Index a CATALOGUE once. The folder, or URL/NAME, is then accepted wherever a catalogue is."""
@@ -49,7 +49,7 @@ def index(
         click.echo(printable(line), err=True)
 
 
-def _build(catalogue: str, target: Path | tuple[str, str], rules: str | None, options: "ReadOptions") -> list[str]:
+def _build(catalogue: str, target: Path | tuple[str, str], rules: str | None, options: ReadOptions) -> list[str]:
     from musiclink.catalogue import Catalogue
     from musiclink.catalogue.index import INDEX
     from musiclink.cli.display import progress_bars
@@ -74,7 +74,7 @@ def _build(catalogue: str, target: Path | tuple[str, str], rules: str | None, op
         return [*table.notes, f"{len(table.works):,} works: {index_catalogue(table, *target, normalizer, progress)}"]
 
 
-def _update(folder: Path, catalogue: str | None, withdraw: str | None, options: "ReadOptions") -> list[str]:
+def _update(folder: Path, catalogue: str | None, withdraw: str | None, options: ReadOptions) -> list[str]:
     from musiclink.catalogue.index.updates import read_work_ids, update_index
 
     done = update_index(folder, catalogue, read_work_ids(withdraw) if withdraw else (), options)

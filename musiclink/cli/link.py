@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 @click.option("-q", "--quiet", is_flag=True, help="Show no progress and no summary.")
 @matching_options
 def link(
-    usage: tuple[str, ...], catalogue: str, output: str, report: str | None, quiet: bool, settings: "Settings"
+    usage: tuple[str, ...], catalogue: str, output: str, report: str | None, quiet: bool, settings: Settings
 ) -> None:
     """Link each line of the USAGE logs to a work of the CATALOGUE: a file, a saved index or a cluster's URL/NAME."""
     started = time.monotonic()
@@ -36,7 +36,7 @@ def link(
         _summarise(summary, output, time.monotonic() - started)
 
 
-def _summarise(summary: "Summary", output: str, seconds: float) -> None:
+def _summarise(summary: Summary, output: str, seconds: float) -> None:
     from musiclink.cli.display import console, printable, table
 
     screen, lines = console(stderr=True), int(summary.lines["lines"].sum())

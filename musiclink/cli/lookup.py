@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 @click.option("--iswc")
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object, for a program to read.")
 @matching_options
-def lookup(catalogue: str, as_json: bool, settings: "Settings", **recording: str | None) -> None:
+def lookup(catalogue: str, as_json: bool, settings: Settings, **recording: str | None) -> None:
     """Show how one recording's TITLE is cleaned, and how each candidate of the CATALOGUE fares."""
     from musiclink.cli.display import console, printable, progress_bars, table
     from musiclink.linking.explanation import explain

@@ -27,21 +27,21 @@ dry_run_option = click.option("--dry-run", is_flag=True, help="Show the sums, an
 quiet_option = click.option("-q", "--quiet", is_flag=True, help="Show no progress and no summary.")
 
 
-def books_in_use(named: str | None, quiet: bool = False) -> "Books":
+def books_in_use(named: str | None, quiet: bool = False) -> Books:
     from musiclink.bookkeeping import Books
     from musiclink.cli.settings import store_in_use
 
     return Books(Path(), store_in_use(named, quiet))
 
 
-def say(screen: "Console", lines: Iterable[str]) -> None:
+def say(screen: Console, lines: Iterable[str]) -> None:
     from musiclink.cli.display import printable
 
     for line in lines:
         screen.print(printable(line), soft_wrap=True)
 
 
-def show(screen: "Console", heading: str | None, rows: "pl.DataFrame", most: int | None = ROWS_SHOWN) -> None:
+def show(screen: Console, heading: str | None, rows: pl.DataFrame, most: int | None = ROWS_SHOWN) -> None:
     """Decimals are amounts in their row's `currency`. A column without any value is left out."""
     import polars as pl
 
@@ -67,7 +67,7 @@ def show(screen: "Console", heading: str | None, rows: "pl.DataFrame", most: int
     say(screen, [f"{rows.height - shown.height:,} more row(s) are not shown.\n"] if shown.height < rows.height else [])
 
 
-def show_expected_errors(screen: "Console", expected: "pl.DataFrame") -> None:
+def show_expected_errors(screen: Console, expected: pl.DataFrame) -> None:
     import polars as pl
 
     from musiclink.reports.page import percent
@@ -80,7 +80,7 @@ def show_expected_errors(screen: "Console", expected: "pl.DataFrame") -> None:
     show(screen, "To expect of the automatic links, by their scores:", rows)
 
 
-def summarise(result: "Reconciliation") -> None:
+def summarise(result: Reconciliation) -> None:
     import polars as pl
 
     from musiclink.books.buckets import PAYABLE

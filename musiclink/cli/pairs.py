@@ -34,7 +34,7 @@ def pairs(
     sheets: tuple[str, ...],
     votes: int,
     majority: bool,
-    settings: "Settings",
+    settings: Settings,
 ) -> None:
     """Write the candidate pairs of the USAGE logs, to be labelled yes or no.
 

@@ -51,8 +51,8 @@ def review(
     reviewer: str,
     floor: Decimal,
     opens: bool,
-    address: "Address",
-    settings: "Settings",
+    address: Address,
+    settings: Settings,
     **terms: Any,
 ) -> None:
     """Review the LINKS that were made to a CATALOGUE, or else the open draft, in a web page."""
@@ -93,7 +93,7 @@ def review(
     _report(service.lists.precision())
 
 
-def _open_draft(store: str) -> tuple["UsageLog", str, str, "Settings"]:
+def _open_draft(store: str) -> tuple[UsageLog, str, str, Settings]:
     """Its links with their value, its catalogue, when it was drafted, and how it was linked."""
     from musiclink.bookkeeping import Books
     from musiclink.formats import read_links
@@ -115,7 +115,7 @@ def _written_at(files: Iterable[str | Path]) -> str:
     return min((time.strftime(TIME_FORMAT) for time in times), default=now())
 
 
-def _report(measured: "Precision") -> None:
+def _report(measured: Precision) -> None:
     if measured.estimate is not None:
         click.echo(
             f"Sample: {measured.right} of {measured.right + measured.wrong} automatic links were right; precision"

@@ -55,7 +55,7 @@ def address_options(command: Command) -> Command:
     return with_address
 
 
-def own_token(address: "Address", store: Path | None, given: str | None = None) -> str | None:
+def own_token(address: Address, store: Path | None, given: str | None = None) -> str | None:
     """The token with every right. None is made for a server that other machines reach, where tokens have owners."""
     from musiclink.store.database import DecisionStore
     from musiclink.store.tokens import all_tokens, new_token
@@ -83,7 +83,7 @@ def own_token(address: "Address", store: Path | None, given: str | None = None) 
 @reviewer_option
 @votes_option
 @matching_options
-def serve(catalogue: str, address: "Address", reviewer: str, votes: int, settings: "Settings") -> None:
+def serve(catalogue: str, address: Address, reviewer: str, votes: int, settings: Settings) -> None:
     """Link lines to the CATALOGUE over HTTP, for programs and OpenRefine.
 
     Clients send the token in MUSICLINK_TOKEN, the one that is printed if that is unset, or a named one.

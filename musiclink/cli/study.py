@@ -85,7 +85,7 @@ def study(
         _summarise(results, output / REPORT)
 
 
-def _summarise(results: "pl.DataFrame", report: Path) -> None:
+def _summarise(results: pl.DataFrame, report: Path) -> None:
     import polars as pl
 
     from musiclink.cli.display import console, printable, table

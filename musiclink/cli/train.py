@@ -40,7 +40,7 @@ def train(
     magellan: bool,
     ner: bool,
     quiet: bool,
-    settings: "Settings",
+    settings: Settings,
     **recipe: Any,
 ) -> None:
     """Fit a model to the LABELS, for `link --model`.
@@ -78,7 +78,7 @@ def train(
         _summarise(training, output)
 
 
-def _summarise(training: "Training", output: Path) -> None:
+def _summarise(training: Training, output: Path) -> None:
     from musiclink.cli.display import console, printable, table
     from musiclink.training.card import CARD_FILE, LINK_HEADINGS
 

@@ -5,13 +5,11 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, nullcontext
 from functools import wraps
-from typing import Any, TypeVar
+from typing import Any
 
 import numba
 import polars as pl
 from numba.extending import overload
-
-T = TypeVar("T")
 
 _OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 # A lean kernel cannot return a slice, but it can have the slicing copied into it.
@@ -59,7 +57,7 @@ def _without_garbage_collection() -> Iterator[None]:
             gc.enable()
 
 
-def in_parallel(work: Callable[[int, int], T], count: int, step: int) -> list[T]:
+def in_parallel[T](work: Callable[[int, int], T], count: int, step: int) -> list[T]:
     """Calls `work(start, stop)` for each slice of `range(count)`, on as many threads as Polars uses."""
     if count <= step:
         return [work(0, count)]

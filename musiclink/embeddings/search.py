@@ -21,7 +21,7 @@ class VectorIndex:
     _one_at_a_time: Any = field(default_factory=threading.Lock)
 
     @classmethod
-    def build(cls, vectors: np.ndarray, hnsw: bool = False) -> "VectorIndex":
+    def build(cls, vectors: np.ndarray, hnsw: bool = False) -> VectorIndex:
         """An exact index goes to the GPU, if there is one."""
         with needing("study"):
             from musiclink.embeddings.devices import best_device
@@ -43,7 +43,7 @@ class VectorIndex:
             _faiss().write_index(self.index, _faiss().PyCallbackIOWriter(stream.write))
 
     @classmethod
-    def load(cls, file: Path) -> "VectorIndex":
+    def load(cls, file: Path) -> VectorIndex:
         with file.open("rb") as stream:
             return cls(_faiss().read_index(_faiss().PyCallbackIOReader(stream.read)))
 

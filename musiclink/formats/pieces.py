@@ -30,7 +30,7 @@ _CACHED = 2**20
 class Pieces(Sequence[Table]):
     """One table's pieces, each with the columns, title rows and notes of them all."""
 
-    def __init__(self, pieces: "list[Table | str]", samples: list[Table], height: int, stored: BatchStore) -> None:
+    def __init__(self, pieces: list[Table | str], samples: list[Table], height: int, stored: BatchStore) -> None:
         self._pieces, self._stored, self.height = pieces, stored, height
         # Whether it is one piece, which may stay in memory.
         self.is_whole = len(pieces) == 1 and isinstance(pieces[0], Table)

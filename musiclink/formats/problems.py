@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
-from typing import TypeVar
 
 import polars as pl
 
@@ -24,8 +23,6 @@ from musiclink.formats.table import PLACE, Problem
 from musiclink.formats.tables import Part, Source, load_table, parts_of
 from musiclink.formats.works import RawCatalogue, conflicts
 
-T = TypeVar("T")
-
 _PLACEHOLDER = f"(?i)^(?:{'|'.join(shipped_rules('values')['placeholders'])})$"
 
 
@@ -41,14 +38,14 @@ class Findings:
     # What would stop a run that needs these values.
     errors: list[str] = field(default_factory=list)
 
-    def with_problems(self, found: list[pl.DataFrame]) -> "Findings":
+    def with_problems(self, found: list[pl.DataFrame]) -> Findings:
         """With those, and with the problems that the reader put among its notes."""
         noted = [(note.file, note.line, note.text) for note in self.notes if isinstance(note, Problem)]
         problems = pl.concat([pl.DataFrame(noted, found[0].schema, orient="row"), *found])
         problems = problems.unique(maintain_order=True).sort(PLACE, maintain_order=True)
         return replace(self, problems=problems, notes=[note for note in self.notes if not isinstance(note, Problem)])
 
-    def attempt(self, read: Callable[[], T]) -> T | None:
+    def attempt[T](self, read: Callable[[], T]) -> T | None:
         try:
             return read()
         except InputError as error:

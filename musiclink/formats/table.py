@@ -49,7 +49,7 @@ class Table:
     # What a row of units under the header says of each column.
     units: dict[str, str] = field(default_factory=dict)
 
-    def without(self, unwanted: pl.Series) -> "Table":
+    def without(self, unwanted: pl.Series) -> Table:
         if not unwanted.any():
             return self
         return replace(self, rows=self.rows.filter(~unwanted), places=self.places.filter(~unwanted))
@@ -63,7 +63,7 @@ class Problem(str):
     text: str
 
     @classmethod
-    def at(cls, file: str, line: int, text: str) -> "Problem":
+    def at(cls, file: str, line: int, text: str) -> Problem:
         problem = cls(f"{file}, line {line}: {text}.")
         problem.file, problem.line, problem.text = file, line, text
         return problem

@@ -138,7 +138,7 @@ def _are_sums(rows: pl.DataFrame, odd: list[int], roles: Roles) -> bool:
     bounds = [-1, *odd, *[rows.height] * (len(odd) < _PROBED)]
     for cells in roles.values(rows.head(bounds[-1] + 1)):
         sums = [Decimal(cells[start + 1 : stop].sum()) for start, stop in pairwise(bounds)]
-        if any(2 * sum(map(is_near, cells[odd], side)) >= len(odd) for side in (sums, sums[1:])):
+        if any(2 * sum(map(is_near, cells[odd], side, strict=False)) >= len(odd) for side in (sums, sums[1:])):
             return True
     return False
 

@@ -4,7 +4,7 @@ import json
 import zipfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -12,7 +12,6 @@ from musiclink.core.digests import digest_of
 from musiclink.core.errors import InputError
 from musiclink.core.files import as_input_error, replacing
 
-T = TypeVar("T")
 Record = dict[str, Any]
 
 
@@ -33,7 +32,7 @@ class TrialCache:
         with replacing(self._path(key)) as draft:
             draft.write_text(json.dumps(record), encoding="utf-8")
 
-    def load(self, key: str, read: Callable[[Record], T]) -> T | None:
+    def load[T](self, key: str, read: Callable[[Record], T]) -> T | None:
         path = self._path(key)
         try:
             return read(json.loads(path.read_text(encoding="utf-8"))) if path.exists() else None
@@ -52,7 +51,7 @@ class TrialCache:
         try:
             with np.load(path) as saved:
                 return dict(saved)
-        except (OSError, ValueError, EOFError, zipfile.BadZipFile):
+        except OSError, ValueError, EOFError, zipfile.BadZipFile:
             made = make()
         with replacing(path) as draft:
             np.savez(draft, **made)

@@ -29,7 +29,7 @@ class ComparedRun(CandidatePairs):
     keys: RecordingKeys
     background: Background
 
-    def screened(self, screen: Trees) -> "ComparedRun":
+    def screened(self, screen: Trees) -> ComparedRun:
         return replace(self, pairs=self.pairs.with_columns(screen=screen.log_odds(self.pairs)))
 
     def alive_in_context(self, model: Model) -> pl.DataFrame:
@@ -54,7 +54,7 @@ class BatchPipeline:
         self.size = RECORDINGS_PER_BATCH
         self.starts = range(0, max(len(texts), 1), self.size)
 
-    def compare(self, identified: pl.DataFrame = NO_PAIRS, merges: pl.DataFrame = NO_MERGES) -> "BatchPipeline":
+    def compare(self, identified: pl.DataFrame = NO_PAIRS, merges: pl.DataFrame = NO_MERGES) -> BatchPipeline:
         """The `identified` pairs are compared whether blocking finds them or not."""
         identified = _in_order(identified)
         # Named by what they were made from, so that a run on other input finds nothing to resume from.

@@ -23,7 +23,7 @@ class Texts:
     swaps: pl.DataFrame  # recording, original
 
     @classmethod
-    def of(cls, recordings: pl.DataFrame, decisions: pl.Series, catalogue: Catalogue) -> "Texts":
+    def of(cls, recordings: pl.DataFrame, decisions: pl.Series, catalogue: Catalogue) -> Texts:
         """Recordings share a text only if the same `decisions` bear on them."""
         recordings = recordings.with_row_index("row").with_columns(decision=decisions)
         texts = recordings.select("row", *TEXT, "decision").with_columns(

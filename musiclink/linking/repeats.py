@@ -26,7 +26,7 @@ class Fingerprint:
     is_vague: bool
 
     @classmethod
-    def of(cls, name: str, pieces: Iterable[np.ndarray], is_vague: bool) -> "Fingerprint":
+    def of(cls, name: str, pieces: Iterable[np.ndarray], is_vague: bool) -> Fingerprint:
         hashes = np.sort(np.concatenate(list(pieces)))
         place = np.arange(len(hashes), dtype=np.uint64)
         opens = np.concatenate([[True], hashes[1:] != hashes[:-1]])[: len(hashes)]
@@ -34,11 +34,11 @@ class Fingerprint:
         hashes.sort()
         return cls(name, hashes, is_vague)
 
-    def shared_with(self, other: "Fingerprint") -> int:
+    def shared_with(self, other: Fingerprint) -> int:
         fewer, more = sorted((self.hashes, other.hashes), key=len)
         return int(np.count_nonzero(more.take(more.searchsorted(fewer), mode="clip") == fewer)) if len(fewer) else 0
 
-    def repeats(self, other: "Fingerprint") -> int:
+    def repeats(self, other: Fingerprint) -> int:
         """How many lines the two share, if that makes them one report; else 0."""
         shared, sizes = self.shared_with(other), (len(self.hashes), len(other.hashes))
         if self.is_vague or other.is_vague:

@@ -57,7 +57,7 @@ class Background:
     memory: Memory
 
     @classmethod
-    def of_one_source(cls, recordings: int, memory: Memory) -> "Background":
+    def of_one_source(cls, recordings: int, memory: Memory) -> Background:
         sources = pl.select(recording=pl.int_range(recordings), source=0, counted=True).cast(SOURCE_ROWS)
         return cls(sources, [None], NO_PAIRS, memory)
 

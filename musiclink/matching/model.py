@@ -38,7 +38,7 @@ class Model:
     meaning_trees: Trees | None = None  # add to the trees' score where a title may be a translation
 
     @classmethod
-    def load(cls, folder: str | Path | None = None) -> "Model":
+    def load(cls, folder: str | Path | None = None) -> Model:
         """The shipped one by default."""
         folder = Path(folder) if folder else shipped("models") / "default"
         manifest = MODEL.open(folder)

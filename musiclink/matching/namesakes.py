@@ -20,7 +20,7 @@ MOST_REGISTRATIONS = 3
 PULL = 2
 SCORES = ("size", "world_rarity", "catalogue_rarity", "popularity", "length", "in_log")
 
-_sampled: "WeakKeyDictionary[Catalogue, dict[Rarity, pl.DataFrame]]" = WeakKeyDictionary()
+_sampled: WeakKeyDictionary[Catalogue, dict[Rarity, pl.DataFrame]] = WeakKeyDictionary()
 
 
 def scores_of(titles: pl.DataFrame, catalogue: Catalogue, in_log: bool) -> pl.DataFrame:

@@ -3,7 +3,6 @@
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 import polars as pl
@@ -13,7 +12,6 @@ from musiclink.normalize import Cleaned, Normalizer
 from musiclink.normalize.phrases import Phrases
 
 PARTS = ("hashes", "counts", "total")
-Side = TypeVar("Side", bound=Cleaned)
 
 
 @dataclass(frozen=True)
@@ -25,7 +23,7 @@ class Counts:
     total: int
 
     @classmethod
-    def of(cls, hashes: np.ndarray, counts: np.ndarray, total: int) -> "Counts":
+    def of(cls, hashes: np.ndarray, counts: np.ndarray, total: int) -> Counts:
         summed = pl.DataFrame({"hash": hashes, "count": counts}).group_by("hash").sum().sort("hash")
         # Seen once and never seen count alike, so that being in the training data is no evidence.
         summed = summed.filter(pl.col("count") > 1)
@@ -55,7 +53,7 @@ class Rarity:
     titles: Counts  # how often each was recorded
 
     @classmethod
-    def learn(cls, titles: pl.DataFrame, names: pl.DataFrame, normalizer: Normalizer) -> "Rarity":
+    def learn(cls, titles: pl.DataFrame, names: pl.DataFrame, normalizer: Normalizer) -> Rarity:
         """`titles` has `title` and its `recordings`; `names` has `name`, and how many `people` bear it."""
         forms = normalizer.titles.forms(titles["title"])
         rows = np.flatnonzero(np.diff(forms.row_starts))
@@ -75,7 +73,7 @@ class Rarity:
             Counts.of(forms.keys[clean], recorded, recorded.sum()),
         )
 
-    def weighed(self, cleaned: Side) -> Side:
+    def weighed[Side: Cleaned](self, cleaned: Side) -> Side:
         acts, writers = self.name_words.weigh(cleaned.acts), self.name_words.weigh(cleaned.writers)
         return replace(cleaned, titles=self.title_words.weigh(cleaned.titles), acts=acts, writers=writers)
 
@@ -95,7 +93,7 @@ class Rarity:
         np.savez_compressed(path, **arrays)
 
     @classmethod
-    def load(cls, path: Path) -> "Rarity":
+    def load(cls, path: Path) -> Rarity:
         with np.load(path) as arrays:
             # Format 1 has no counts of whole titles, and its trees read none.
             saved = {"titles.hashes": np.empty(0, np.uint64), "titles.counts": np.empty(0), "titles.total": 0, **arrays}

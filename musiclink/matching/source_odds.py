@@ -41,9 +41,9 @@ checked_by = (
 def source_features(pairs: pl.DataFrame, songs: pl.DataFrame, sources: pl.DataFrame, past: np.ndarray) -> pl.DataFrame:
     """SOURCE_FEATURES, row for row with `pairs`.
 
-    `pairs` have `same_title`, `proved`, `checked_by`, `works_titled`, `screen`, `namesake_odds` and `past_use`. `songs` has each
-    `recording` with a key, `performance`, that an act's versions of one song share. `past` has, for each source, how
-    many of its earlier recordings were proved, and how many there were.
+    `pairs` have `same_title`, `proved`, `checked_by`, `works_titled`, `screen`, `namesake_odds` and `past_use`. `songs`
+    has each `recording` with a key, `performance`, that an act's versions of one song share. `past` has, for each
+    source, how many of its earlier recordings were proved, and how many there were.
     """
     pairs = pairs.with_columns(chance=1 / (1 + (-pl.col("namesake_odds").cast(pl.Float64)).exp()))
     coverage, unnamed, sizes = _estimated(_observed(pairs, songs, sources), past)

@@ -38,7 +38,7 @@ class Trees:
         return pl.DataFrame({name: np.asarray(part)[None] for name, part in vars(self).items()})
 
     @classmethod
-    def of_table(cls, table: pl.DataFrame) -> "Trees":
+    def of_table(cls, table: pl.DataFrame) -> Trees:
         return cls(
             table["features"][0].to_list(), *(table[name].to_numpy(writable=True)[0] for name in table.columns[1:])
         )
@@ -47,7 +47,7 @@ class Trees:
         np.savez_compressed(path, **vars(self))
 
     @classmethod
-    def load(cls, path: Path) -> "Trees":
+    def load(cls, path: Path) -> Trees:
         with np.load(path) as arrays:
             return cls(arrays["features"].tolist(), arrays["splits"], arrays["thresholds"], arrays["leaves"])
 

@@ -7,7 +7,14 @@ from typing import Any
 
 HAN = re.compile("[㐀-鿿\U00020000-\U0003134f]")
 # Scripts that Latin letters cannot spell without joining different words.
-_UNSPELLABLE = {"han": HAN.pattern, "kana": "[ァ-ヺ]", "hangul": "[가-힣]", "thai": "[ก-๎]", "lao": "[ກ-ໍ]", "khmer": "[ក-៓]"}
+_UNSPELLABLE = {
+    "han": HAN.pattern,
+    "kana": "[ァ-ヺ]",
+    "hangul": "[가-힣]",
+    "thai": "[ก-๎]",
+    "lao": "[ກ-ໍ]",
+    "khmer": "[ក-៓]",
+}
 _SAME_SIGNS = {
     **dict.fromkeys("【〔〖［｛", "("),
     **dict.fromkeys("】〕〗］｝", ")"),

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 _FIGURES = {"amount": UsageLog.amounts, "plays": UsageLog.plays}
 
 
-def write_link_report(run: "Run", settings: "Settings", inputs: list[Any], path: str | Path) -> None:
+def write_link_report(run: Run, settings: Settings, inputs: list[Any], path: str | Path) -> None:
     """`inputs` are the usage logs and then the catalogue. The model and any other files are found in `settings`."""
     notes, sums = list(run.notes), RunningSums(*TALLY_KEYS)
     # A column is read in all pieces or in none.
@@ -52,7 +52,7 @@ def write_link_report(run: "Run", settings: "Settings", inputs: list[Any], path:
     )
 
 
-def _is_readable(read: Callable[[UsageLog], pl.Series], run: "Run", notes: list[str]) -> bool:
+def _is_readable(read: Callable[[UsageLog], pl.Series], run: Run, notes: list[str]) -> bool:
     """Linking reads no figures, so a bad one must not cost the user the report."""
     try:
         for log in run.log:
@@ -63,7 +63,7 @@ def _is_readable(read: Callable[[UsageLog], pl.Series], run: "Run", notes: list[
     return True
 
 
-def _duplicates(run: "Run") -> Listing:
+def _duplicates(run: Run) -> Listing:
     """Only among the works that this log was linked to or offered, so that the cost follows the log."""
     used = pl.when(match_status=REVIEW).then("match_candidates").otherwise("match_work_id")
     works = run.matches.recordings.select(used.unique().str.split(LIST_SEPARATOR).explode()).to_series()
@@ -73,7 +73,7 @@ def _duplicates(run: "Run") -> Listing:
     )
 
 
-def _inputs(inputs: list[Any], settings: "Settings", opened: Catalogue) -> list[Input]:
+def _inputs(inputs: list[Any], settings: Settings, opened: Catalogue) -> list[Input]:
     *logs, catalogue = inputs
     pinned = opened.pinned(catalogue) if is_on_cluster(catalogue) else catalogue
     return [*(checksummed("usage", log) for log in logs), checksummed("catalogue", pinned), *linking_inputs(settings)]

@@ -172,7 +172,7 @@ def _remembered(named: list[str], cells: dict[str, Any], place: str) -> tuple[Wo
         raise InputError(
             f"{place}remembered_title and remembered_writers do not describe the works in work_id. Empty them."
         )
-    return tuple(map(Work, named, titles, writers))
+    return tuple(map(Work, named, titles, writers, strict=False))
 
 
 def _number(cell: str | None, place: str) -> int:

@@ -28,7 +28,7 @@ class Queue:
     money: pl.DataFrame  # `item`, `currency`, `amount`, `stake`
 
     @classmethod
-    def of(cls, links: UsageLog, normalizer: Normalizer) -> "Queue":
+    def of(cls, links: UsageLog, normalizer: Normalizer) -> Queue:
         sums = pl.sum("lines", "plays", "stake")
         parts = (
             _lines(links)

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from http import HTTPStatus
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 import polars as pl
 from fastapi import Depends, HTTPException, Request
@@ -19,8 +19,6 @@ from musiclink.live import LiveLinker
 from musiclink.review.search import Found
 from musiclink.store.database import DecisionStore
 from musiclink.store.tokens import Rights, address_key, rights_of
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -93,7 +91,7 @@ def unavailable_on_failure() -> Iterator[None]:
         raise HTTPException(HTTPStatus.SERVICE_UNAVAILABLE, str(error)) from error
 
 
-async def on(threads: Executor, work: Callable[..., T], *arguments: Any) -> T:
+async def on[T](threads: Executor, work: Callable[..., T], *arguments: Any) -> T:
     return await asyncio.get_running_loop().run_in_executor(threads, work, *arguments)
 
 

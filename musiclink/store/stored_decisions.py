@@ -58,7 +58,7 @@ class StoredDecisions:
     def memory(self) -> Memory:
         return memory_of(self.history, self.closed, self.merged_rows, self.finder)
 
-    def for_recordings(self, recordings: pl.DataFrame) -> "RunDecisions":
+    def for_recordings(self, recordings: pl.DataFrame) -> RunDecisions:
         keys = deciding_keys(recordings, self.history, self.finder)
         by_key = self.consensus_on(keys)
         places = self.finder.locate(
@@ -89,7 +89,7 @@ class RunDecisions:
     merges: pl.DataFrame
 
     @classmethod
-    def none(cls, recordings: pl.DataFrame) -> "RunDecisions":
+    def none(cls, recordings: pl.DataFrame) -> RunDecisions:
         rows = pl.repeat(None, len(recordings), dtype=pl.UInt32, eager=True)
         return cls(rows, pl.DataFrame(schema=EFFECTS).with_row_index("decision"), NO_MERGES)
 

@@ -26,7 +26,7 @@ class Training:
     base: str | None  # the folder of the model that it started from, unless that is the shipped one
     notes: list[str]
     refit: Refit
-    encoder: "TunedEncoder | None" = None
+    encoder: TunedEncoder | None = None
     magellan: bool = False
 
     @property
@@ -89,7 +89,7 @@ def model_card(training: Training) -> str:
     return "\n\n".join(blocks) + "\n"
 
 
-def _of_encoder(tuned: "TunedEncoder") -> list[str]:
+def _of_encoder(tuned: TunedEncoder) -> list[str]:
     recipe, scores = tuned.recipe, tuned.validation_f1
     entities = (
         f"Entities are tagged by spaCy's {_named(tuned.entities)}, which linking needs too. " if tuned.entities else ""

@@ -31,7 +31,7 @@ class Checkpoint:
     fingerprint: str
 
     @classmethod
-    def of(cls, path: Path, recipe: object, *tables: pl.DataFrame) -> "Checkpoint":
+    def of(cls, path: Path, recipe: object, *tables: pl.DataFrame) -> Checkpoint:
         check_writable(path)
         return cls(path, digest_of(repr(recipe), *tables))
 

@@ -60,7 +60,7 @@ class PairClassifier:
     training_seconds: float = 0  # of processor time, less validation
 
     @classmethod
-    def pretrained(cls, recipe: EncoderRecipe) -> "PairClassifier":
+    def pretrained(cls, recipe: EncoderRecipe) -> PairClassifier:
         """The encoder under a new two-way head."""
         source = ENCODERS.get(recipe.encoder.lower(), recipe.encoder)
         transformers.logging.set_verbosity_error()

@@ -44,21 +44,21 @@ class Job:
     weight: float = 1  # of each of its pairs, among other jobs
 
     @classmethod
-    def read(cls, name: str, usage: Any, catalogue: Any, truth: Any, normalizer: Normalizer) -> "Job":
+    def read(cls, name: str, usage: Any, catalogue: Any, truth: Any, normalizer: Normalizer) -> Job:
         """The log and the truth share a `usage_id`."""
         log, works = read_usage(usage), read_catalogue(catalogue).works
         lines = log.fields.select(*TEXT_COLUMNS, usage_id=log.lines["usage_id"])
         return cls.of(name, answered(lines, read_table(truth)), works, normalizer)
 
     @classmethod
-    def of(cls, name: str, recordings: pl.DataFrame, works: pl.DataFrame, normalizer: Normalizer) -> "Job":
+    def of(cls, name: str, recordings: pl.DataFrame, works: pl.DataFrame, normalizer: Normalizer) -> Job:
         """Adds `fold` and `split`: by the work's title where there is one, so that no work is on both sides."""
         titles = recordings.join(works, left_on="answer", right_on="work_id", how="left", maintain_order="left")
         parts = held_out_parts(titles["title_right"].fill_null(titles["title"]), normalizer)
         given = recordings.get_column("split", default=parts["split"])
         return cls(name, recordings.with_columns(fold=parts["fold"], split=given.fill_null(parts["split"])), works)
 
-    def with_works(self, works: pl.DataFrame) -> "Job":
+    def with_works(self, works: pl.DataFrame) -> Job:
         """A recording whose work is not among them has no answer."""
         answer = pl.when(pl.col("answer").is_in(works["work_id"].implode())).then("answer")
         return replace(self, recordings=self.recordings.with_columns(answer), works=works)
@@ -66,7 +66,10 @@ class Job:
     def labelled(
         self, normalizer: Normalizer, rarity: Rarity, catalogue: Catalogue | None = None, progress: Progress = silent
     ) -> ComparedRun:
-        """The job's pairs, with `label` (null where there is none), `fold` and `weight`. `catalogue` indexes the works."""
+        """The job's pairs, with `label` (null where there is none), `fold` and `weight`.
+
+        `catalogue` indexes the works.
+        """
         recordings = self.recordings.unique(TEXT_COLUMNS, keep="first", maintain_order=True)
         catalogue = Catalogue.of(self.works, normalizer) if catalogue is None else catalogue
         memory = Memory(normalizer) if self.past is None else Memory(normalizer, self._past_links(self.past))

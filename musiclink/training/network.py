@@ -37,7 +37,8 @@ class Layer(nn.Module):
         read = self._attend(states, states, padding)
         by_head = (read[real].std(0) * self.mix.weight.norm(dim=0)).view(-1, self.head_size).sum(1)
         kept = (
-            by_head.topk(min(heads, len(by_head))).indices.sort().values[:, None] * self.head_size + torch.arange(self.head_size)
+            by_head.topk(min(heads, len(by_head))).indices.sort().values[:, None] * self.head_size
+            + torch.arange(self.head_size)
         ).flatten()
         _keep(kept, read[real], self.mix, self.query, self.key, self.value)
 

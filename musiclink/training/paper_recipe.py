@@ -53,7 +53,7 @@ def tune_encoder(
     candidates: CandidatePairs,
     recipe: EncoderRecipe,
     draft: Path,
-    tagger: "EntityTagger | None" = None,
+    tagger: EntityTagger | None = None,
     checkpoint: Path | None = None,
     progress: Progress = silent,
 ) -> TunedEncoder:

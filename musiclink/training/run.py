@@ -54,8 +54,8 @@ HIDDEN_SHARES = (0.2, 0.8)
 class Extras:
     """What is trained besides the cascade."""
 
-    encoder: "EncoderRecipe | None" = None
-    tagger: "EntityTagger | None" = None
+    encoder: EncoderRecipe | None = None
+    tagger: EntityTagger | None = None
     checkpoint: Path | None = None
     # Adds Magellan's baselines to the model's draft folder.
     magellan: Callable[[Sequence[ComparedRun], Path, Progress], None] | None = None

@@ -39,7 +39,9 @@ def feature_values():
     """With word counts and a screen of the test's own, so that retraining the shipped model changes nothing."""
     normalizer = Normalizer()
     titles = pl.DataFrame({"title": ["Copper Moon", "Blue Moon", "Moon Song", "Winter Song"], "recordings": 3})
-    rarity = Rarity.learn(titles, pl.DataFrame({"name": ["Mira", "Pike", "Lee"], "people": [9, 40, 90_000]}), normalizer)
+    rarity = Rarity.learn(
+        titles, pl.DataFrame({"name": ["Mira", "Pike", "Lee"], "people": [9, 40, 90_000]}), normalizer
+    )
     screen = Trees.of_table(
         pl.DataFrame(
             {"features": [["title_ratio"]], "splits": [[[0]]], "thresholds": [[[0.6]]], "leaves": [[[-9, 3]]]},

@@ -102,7 +102,9 @@ def test_past_links_teach_which_work_a_title_means_until_they_are_undone(importe
 
 
 def test_an_acts_two_songs_of_one_title_are_each_decided_for_themselves(imported):
-    one, other, bare = (("First Light", "Northern Aviary", None, isrc) for isrc in ("ZZAAA2400011", "ZZAAA2400012", None))
+    one, other, bare = (
+        ("First Light", "Northern Aviary", None, isrc) for isrc in ("ZZAAA2400011", "ZZAAA2400012", None)
+    )
     store = imported(("DAWN1", *one))
     assert link(log_of(one, other), WORKS, decisions=store)["match_work_id"].to_list() == ["DAWN1", None]
     store = imported(("DAWN2", *other))

@@ -35,7 +35,7 @@ def test_a_kill_loses_no_acknowledged_decision(society, serve, arguments):
                 server.decide(item(note % 120), "accept", "W016", note=str(note))
                 acknowledged.append(str(note))
                 under_way.set()
-        except (OSError, HTTPException):
+        except OSError, HTTPException:
             return
 
     for delay in np.random.default_rng(4).uniform(0, 0.3, 3):

@@ -18,8 +18,8 @@ from musiclink.normalize import Normalizer
 from musiclink.training import mixture
 from musiclink.training.augment import Augmenter
 from musiclink.training.boosting import as_arrays
-from musiclink.training.jobs import Job
 from musiclink.training.finetune import Recipe, finetune
+from musiclink.training.jobs import Job
 
 RNG = random.Random(0)
 WORDS, NAMES = (["".join(RNG.choices(string.ascii_lowercase, k=6)) for _ in range(count)] for count in (25, 200))

@@ -79,7 +79,7 @@ class Bm25:
     names: Postings
 
     @classmethod
-    def build(cls, works: pl.DataFrame, normalizer: Normalizer) -> "Bm25":
+    def build(cls, works: pl.DataFrame, normalizer: Normalizer) -> Bm25:
         batches = in_parallel(
             lambda start, stop: work_terms(works[start:stop], normalizer), len(works), WORKS_PER_BATCH
         )
@@ -123,7 +123,7 @@ class Bm25:
                 np.save(folder / f"{field}.{name}.npy", array)
 
     @classmethod
-    def load(cls, folder: Path) -> "Bm25":
+    def load(cls, folder: Path) -> Bm25:
         # Copy-on-write maps count as writable, so the code compiled for a fresh index serves a saved one too.
         return cls(
             *(

@@ -27,7 +27,7 @@ class TitleVectors:
     index: VectorIndex
 
     @classmethod
-    def of(cls, titles: pl.Series, model: str, folder: Path | None, progress: Progress) -> "TitleVectors":
+    def of(cls, titles: pl.Series, model: str, folder: Path | None, progress: Progress) -> TitleVectors:
         """Reads only the titles for which the folder has no vector by this model, and brings the folder up to date."""
         if folder:
             VECTORS.check_replaceable(folder)

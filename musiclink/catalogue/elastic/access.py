@@ -28,7 +28,7 @@ class Access:
     headers: dict[str, str] = field(repr=False)
 
     @classmethod
-    def to(cls, url: str) -> "Access":
+    def to(cls, url: str) -> Access:
         """`url` is one node, or several joined by commas."""
         _check_holds_no_secret(url)
         url, headers = url.rstrip("/"), _credentials()

@@ -69,7 +69,7 @@ class Documents:
         works = self.works[start:stop]
         first, end = self.codes["work"].search_sorted(pl.Series([start, stop], dtype=pl.UInt32), "left")
         codes = dict(self.codes[first:end].group_by("work").agg("code").iter_rows())
-        features = map(_features, work_terms(works, self.normalizer), self.mean_lengths)
+        features = map(_features, work_terms(works, self.normalizer), self.mean_lengths, strict=False)
         cells = works.select(WORK_COLUMNS).iter_rows(named=True)
         for row, work, *fields in zip(range(start, stop), cells, *features, strict=True):
             filled = {column: cell for column, cell in work.items() if cell is not None}

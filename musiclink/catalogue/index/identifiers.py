@@ -20,7 +20,7 @@ class IdentifierTables:
         self._lock = threading.Lock()
 
     @classmethod
-    def of(cls, works: pl.DataFrame, other_ids: pl.DataFrame | None) -> "IdentifierTables":
+    def of(cls, works: pl.DataFrame, other_ids: pl.DataFrame | None) -> IdentifierTables:
         numbered = works.lazy().with_row_index("work")
         tables = {
             kind: numbered.drop_nulls(column).select(code=codes(pl.col(column)), work="work").explode("code")

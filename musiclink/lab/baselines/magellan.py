@@ -32,7 +32,7 @@ class Magellan:
     arrays: Arrays
 
     @classmethod
-    def fit(cls, training: pl.DataFrame, held_out: pl.DataFrame, progress: Progress = silent) -> "Magellan":
+    def fit(cls, training: pl.DataFrame, held_out: pl.DataFrame, progress: Progress = silent) -> Magellan:
         """Both have the columns of `pair_records`, and `label`."""
         if any(pairs["label"].n_unique() < 2 for pairs in (training, held_out)):
             raise InputError("Magellan needs right and wrong pairs, both to learn from and to hold out. Label more.")
@@ -47,7 +47,7 @@ class Magellan:
         return cls(arrays)
 
     @classmethod
-    def load(cls, folder: Path) -> "Magellan":
+    def load(cls, folder: Path) -> Magellan:
         if not (folder / MAGELLAN_FILE).is_file():
             raise InputError(
                 "This model has no Magellan matchers. Train one with `musiclink train --magellan`; give it as --model."

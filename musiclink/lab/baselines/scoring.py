@@ -24,7 +24,7 @@ class ScoringMatcher:
     @classmethod
     def calibrated_on(
         cls, pairs: pl.DataFrame, candidates: CandidatePairs, scorer: Scorer, method: str, progress: Progress = silent
-    ) -> "ScoringMatcher":
+    ) -> ScoringMatcher:
         """`pairs` have a `label`, and the scorer was not trained on them."""
         return cls(scorer, calibration_of(scorer(pairs, candidates, progress), pairs["label"]), method)
 

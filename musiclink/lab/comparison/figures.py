@@ -51,7 +51,7 @@ class Scoreboard:
     entries: list[Measured]
 
     @classmethod
-    def of(cls, trials: Sequence[Trial], splits: Splits, lines: pl.DataFrame) -> "Scoreboard":
+    def of(cls, trials: Sequence[Trial], splits: Splits, lines: pl.DataFrame) -> Scoreboard:
         """`lines` are the first of the test lines, or all."""
         truth = lines.select(work_id="answer", tolerated=pl.col("tolerated").list.join(LIST_SEPARATOR))
         first_lines = lines.with_row_index("line").unique("recording", keep="first").select("recording", "line")

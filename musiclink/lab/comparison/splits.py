@@ -38,7 +38,7 @@ class Splits:
     fingerprint: str
 
     @classmethod
-    def of(cls, train: Job, test: Job | None, linker: Linker, validation_rows: int | None = None) -> "Splits":
+    def of(cls, train: Job, test: Job | None, linker: Linker, validation_rows: int | None = None) -> Splits:
         """Without a `test` job, one fold of `train` is set aside."""
         if test is None:
             test = replace(train, recordings=train.recordings.filter(fold=TEST_FOLD))

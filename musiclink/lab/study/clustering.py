@@ -24,13 +24,13 @@ class Pairs(NamedTuple):
     def similarity(self) -> np.ndarray:
         return similarity(self.distance)
 
-    def take(self, which: np.ndarray) -> "Pairs":
+    def take(self, which: np.ndarray) -> Pairs:
         return Pairs(*(column[which] for column in self))
 
-    def above(self, threshold: float) -> "Pairs":
+    def above(self, threshold: float) -> Pairs:
         return self.take(self.similarity >= threshold)
 
-    def swapped(self) -> "Pairs":
+    def swapped(self) -> Pairs:
         return Pairs(self.right, self.left, self.distance)
 
 

@@ -64,7 +64,7 @@ class AttributeSimilarity(nn.Module):
 
     def forward(self, words: list[torch.Tensor], masks: list[torch.Tensor]) -> torch.Tensor:
         """Each list holds the left values, then the right."""
-        states, gists = zip(*map(self._read, words, masks), strict=True)
+        states, gists = zip(*map(self._read, words, masks, strict=False), strict=True)
         keys = [self.alignment(side) for side in words]
         summaries = []
         for own, other in ((0, 1), (1, 0)):

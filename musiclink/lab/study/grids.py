@@ -16,7 +16,7 @@ class Grid:
     cells: dict[tuple[str, str], float]  # by model and data set
 
     @classmethod
-    def of(cls, results: pl.DataFrame, task: str, metric: str, column: str = "value", **equal: object) -> "Grid":
+    def of(cls, results: pl.DataFrame, task: str, metric: str, column: str = "value", **equal: object) -> Grid:
         rows = results.filter(task=task, metric=metric, **equal).select("model", "dataset", column).drop_nulls()
         return cls({(model, dataset): value for model, dataset, value in rows.rows()})
 
@@ -39,10 +39,10 @@ class Grid:
     def shared_row(self, model: str) -> list[float]:
         return [self.cells[model, dataset] for dataset in self.shared_datasets]
 
-    def plus(self, other: "Grid") -> "Grid":
+    def plus(self, other: Grid) -> Grid:
         return Grid({key: value + other.cells.get(key, 0) for key, value in self.cells.items()})
 
-    def ranks(self) -> "Grid":
+    def ranks(self) -> Grid:
         """On the shared data sets. The highest figure ranks 1, and equal figures share their mean rank."""
         ranks: dict[tuple[str, str], float] = {}
         for dataset in self.shared_datasets:

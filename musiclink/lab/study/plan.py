@@ -3,11 +3,8 @@
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TypeVar
 
 from musiclink.embeddings import MODELS, ModelSpec
-
-T = TypeVar("T")
 
 BM25 = "BM25"
 CLOCKS = {"wall": time.perf_counter, "processor": time.process_time}
@@ -23,6 +20,6 @@ class Plan:
     epochs: int = 15
     length: int = 256
 
-    def timed(self, work: Callable[..., T], *arguments: object) -> tuple[T, float]:
+    def timed[T](self, work: Callable[..., T], *arguments: object) -> tuple[T, float]:
         started = CLOCKS[self.clock]()
         return work(*arguments), CLOCKS[self.clock]() - started
