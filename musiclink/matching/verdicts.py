@@ -15,8 +15,7 @@ def probability(log_odds: pl.Expr) -> pl.Expr:
 
 
 def text_verdicts(pairs: pl.DataFrame, candidates: CandidatePairs) -> pl.DataFrame:
-    """VERDICT for each recording that has a candidate, and its best `work`, `is_one_work`, `is_named` and `act_agrees`.
-    """
+    """VERDICT for each recording with a candidate, and its best `work`, `is_one_work`, `is_named`, `act_agrees`."""
     # Spelled in Latin letters, the wrong one of two such titles looks as good as the right one.
     is_other_title = pl.col("written_differently") > 0
     pairs = pairs.with_columns(

@@ -1,5 +1,4 @@
-"""Made-up titles in many languages, from which the cut-down transformer learns what the whole one takes them to mean.
-"""
+"""Made-up titles in many languages. The cut-down transformer learns what the whole one takes them to mean."""
 
 import numpy as np
 import polars as pl
