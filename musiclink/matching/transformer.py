@@ -34,16 +34,19 @@ class Transformer:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
 
+    @property
+    def is_multilingual(self) -> bool:
+        return self._tokenizer.token_to_id(TITLE_TAG) is not None
+
     def read(self, pairs: pl.DataFrame, candidates: CandidatePairs, progress: Progress = silent) -> pl.DataFrame:
         """OUTPUTS, row for row with `pairs`."""
         return self._best(self.texts(pairs, candidates), progress)
 
     def read_records(self, records: pl.DataFrame) -> pl.DataFrame:
-        return self._best(pair_texts(records), silent)
+        return self._best(pair_texts(records, not self.is_multilingual), silent)
 
     def texts(self, pairs: pl.DataFrame, candidates: CandidatePairs) -> pl.DataFrame:
-        in_latin_letters = len(pairs) > 0 and self._tokenizer.token_to_id(TITLE_TAG) is None
-        return pair_texts(pair_records(pairs, candidates), in_latin_letters)
+        return pair_texts(pair_records(pairs, candidates), len(pairs) > 0 and not self.is_multilingual)
 
     def inputs(self, encoding: Encoding) -> tuple[np.ndarray, np.ndarray]:
         return network_inputs(encoding)

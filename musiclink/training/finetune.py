@@ -42,9 +42,9 @@ class Recipe:
     neurons: int = 768
     word_size: int = 256
     pairs: int = 900_000
-    batch: int = 64
-    titles_per_pair: int = 8
-    rate: float = 3e-4
+    batch: int = 128
+    titles_per_pair: int = 6
+    rate: float = 4e-4
     warm_up: float = 0.03
     weight_decay: float = 0.01
     seed: int = 0

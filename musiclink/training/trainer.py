@@ -155,7 +155,7 @@ def _blurred(pairs: pl.DataFrame, seed: int) -> pl.DataFrame:
 
 def _fit_meanings(alive: pl.DataFrame, transformer: Transformer, seed: int) -> Trees | None:
     pairs = alive.filter(may_be_translated)
-    if pairs["label"].n_unique() < 2:
+    if pairs["label"].n_unique() < 2 or not transformer.is_multilingual:
         return None
     features = [*MEANING_FEATURES, *BESIDE_MEANING]
     return fit_trees(
