@@ -13,6 +13,7 @@ from musiclink.normalize.phrases import Phrases
 SIGNS = 27
 IS_VOWEL = np.array([chr(code) in "aeiou" for code in range(256)])
 WORD_END = "_"
+REMEMBERED_WORDS = 2**15
 SOUND_SEED = np.uint64(0xD6E8FEB86659FD93)
 
 
@@ -44,7 +45,7 @@ def respelling_table(spellings: Mapping[str, str]) -> np.ndarray:
 def respelled(phrases: Phrases, table: np.ndarray) -> Respelled:
     starts, letters = np.zeros(len(phrases.keys) + 1, np.int32), np.empty(2 * len(phrases.letters), np.uint8)
     room = Respelled(starts, letters, np.empty_like(phrases.words))
-    _respell(phrases, table, room)
+    _respell(phrases, table, room, np.zeros((min(len(phrases.words) + 1, REMEMBERED_WORDS), 4), np.uint64))
     return room._replace(letters=room.letters[: room.starts[-1]])
 
 
@@ -62,27 +63,43 @@ def _hash(sounds: Respelled, keys: np.ndarray) -> None:
 
 
 @lean_kernel
-def _respell(phrases: Phrases, table: np.ndarray, room: Respelled) -> None:
-    letters, count = phrases.letters, 0
+def _respell(phrases: Phrases, table: np.ndarray, room: Respelled, remembered: np.ndarray) -> None:
+    """Most words come again and again. A row of `remembered` has a word, where its sound was written, and its hash."""
+    count, slots = np.uint64(0), np.uint64(len(remembered))
     for phrase in range(len(phrases.keys)):
         for word in range(phrases.phrase_starts[phrase], phrases.phrase_starts[phrase + 1]):
-            at, stop = np.int64(phrases.word_starts[word]), np.int64(phrases.word_starts[word + 1])
-            first, last = count, 0
-            while at < stop:
-                if letters[at] < 97:
-                    room.letters[count] = letters[at]
-                    at, count = at + 1, count + 1
-                    continue
-                second: Any = max(np.int64(letters[at + 1]) - 96, 0) if at + 1 < stop else 0
-                third: Any = max(np.int64(letters[at + 2]) - 96, 0) if at + 2 < stop else 0
-                rule = table[letters[at] - 96, second, third]
-                at += rule[0]
-                for place in range(1, 3):
-                    if rule[place] and rule[place] != last:
-                        last = room.letters[count] = rule[place]
-                        count += 1
-                # A vowel that is left out still parts the consonants on either side of it.
-                if IS_VOWEL[letters[at - 1]] and not IS_VOWEL[last]:
-                    last = 0
-            room.words[word] = hash_letters(SEED, room.letters, first, count)
+            known = remembered[(phrases.words[word] >> np.uint64(32)) * slots >> np.uint64(32)]
+            if known[0] == phrases.words[word]:
+                for at in range(known[1], known[2]):
+                    room.letters[count] = room.letters[at]
+                    count += np.uint64(1)
+            else:
+                start, stop = np.int64(phrases.word_starts[word]), np.int64(phrases.word_starts[word + 1])
+                end = _respell_word(phrases.letters, start, stop, table, room.letters, np.int64(count))
+                known[0], known[1], known[2] = phrases.words[word], count, end
+                known[3], count = hash_letters(SEED, room.letters, np.int64(count), end), np.uint64(end)
+            room.words[word] = known[3]
         room.starts[phrase + 1] = count
+
+
+@lean_kernel
+def _respell_word(letters: np.ndarray, at: int, stop: int, table: np.ndarray, sounds: np.ndarray, count: int) -> int:
+    """Writes into `sounds` from `count` on, and returns where it stopped."""
+    last = 0
+    while at < stop:
+        if letters[at] < 97:
+            sounds[count] = letters[at]
+            at, count = at + 1, count + 1
+            continue
+        second: Any = max(np.int64(letters[at + 1]) - 96, 0) if at + 1 < stop else 0
+        third: Any = max(np.int64(letters[at + 2]) - 96, 0) if at + 2 < stop else 0
+        rule = table[letters[at] - 96, second, third]
+        at += rule[0]
+        for place in range(1, 3):
+            if rule[place] and rule[place] != last:
+                last = sounds[count] = rule[place]
+                count += 1
+        # A vowel that is left out still parts the consonants on either side of it.
+        if IS_VOWEL[letters[at - 1]] and not IS_VOWEL[last]:
+            last = 0
+    return count
