@@ -102,3 +102,13 @@ def test_linking_needs_none_of_the_training_libraries(examples):
     code = f"{blocked}; import musiclink; print(len(musiclink.link(*sys.argv[1:], matcher='transformer')))"
     files = [examples / "usage_log.csv", examples / "catalogue.csv"]
     assert subprocess.run([sys.executable, "-c", code, *files], capture_output=True, text=True).stdout == "20\n"
+
+
+def test_link_loads_no_research_or_training_code(examples, tmp_path):
+    program = (
+        "import sys; from musiclink.cli import main; main(sys.argv[1:], standalone_mode=False);"
+        "print(*(name for name in sys.modules if name.startswith(('musiclink.lab', 'musiclink.training', 'torch'))))"
+    )
+    files = (examples / "usage_log.csv", examples / "catalogue.csv", "-q", "-o", tmp_path / "links.csv")
+    done = subprocess.run([sys.executable, "-c", program, "link", *files], capture_output=True, text=True, check=True)
+    assert not done.stdout.strip() and (tmp_path / "links.csv").exists()

@@ -24,6 +24,9 @@ WORKS = catalogue_of(
     ("SONATA", "Violin Sonata No. 2 in E minor, Op. 9: II. Adagio", "Ilka Szendrey"),
     ("RIBBON", "ミッドナイト・リボン", "ハルカゼ"),
     ("NIGHT", "Eine Nacht am Kanal 2", "Lore Brandt"),
+    ("EYES", "Mắt Huyền", "Teo Lindqvist"),
+    ("BAND", "Quay Singers", "Teo Lindqvist"),
+    ("TRAIN", "Slow Train No. 4", "Teo Lindqvist"),
 )
 LOG = log_of(
     ("Glass Harbor - Live", "The Low Tides", "M. Okafor"),
@@ -32,6 +35,12 @@ LOG = log_of(
     ("Sonata No. 3 in E minor, Op. 9: Adagio", "Duo Tarn", "Szendrey"),
     ("Midnight Ribbon", "Harukaze"),
     ("Keine Nacht am Kanal", "Lore Brandt", "Lore Brandt"),
+    ("Glass Harbour 雨", "Salt & Ash", "The Low Tides"),
+    ("Glass Harbour (Winter Song)", "The Low Tides"),
+    ("Mất Huyền", "Quay Singers"),
+    ('Quay Singers - "Slow Train Part 2"', "Quay Singers"),
+    ("Violin Sonata No. 2 in E minor, Op. 10: II. Adagio", None, "Szendrey"),
+    ("Copper Moon No. 5", "Duo Tarn"),
 )
 
 
