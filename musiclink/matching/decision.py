@@ -5,9 +5,8 @@ import polars as pl
 from musiclink.core.schemas import LINKED, REVIEW, UNMATCHED
 
 PRECISION = 0.99
-# The share of the allowed errors that a run plans to make. Errors come in clumps, a song at a time: planning for all of
-# them kept the precision in 26 of 43 held-out training jobs, and planning for this share kept it in 36.
-ERRORS_PLANNED = 0.75
+# The share of the allowed errors that a run plans to make. The rest is a margin, since errors come a song at a time.
+ERRORS_PLANNED = 0.8
 # No link is made below this, so that easy lines buy no room for bad ones.
 FLOOR = 0.9
 # A line goes to review if there is this much chance that one of the offered works is right.

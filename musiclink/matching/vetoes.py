@@ -33,8 +33,10 @@ def veto_reason() -> pl.Expr:
         (pl.max_horizontal("title_ratio", "sound_ratio") < LIKE_TITLES)
         & (pl.col("opening_ratio") < LIKE_OPENINGS)
         & (pl.min_horizontal("best_recording_only", "best_work_only") > 0)
-        & (pl.max_horizontal("contained_rarity", "title_is_not_latin", "title_scripts_differ") == 0)
-        & ~pl.col("title_was_linked_here")
+        & (pl.col("contained_rarity") == 0)
+        # Between scripts, a loanword keeps little but its consonants.
+        & ((pl.col("consonant_ratio") < LIKE_OPENINGS) | (pl.col("title_scripts_differ") == 0))
+        & ~pl.any_horizontal("title_was_linked_here", "titles_mean_the_same")
     )
     only_in_a_note = (pl.col("clean_shared") == 0) & (pl.col("contained_rarity") > 0)
     names_nobody = (pl.col("acts") + pl.col("writers") == 0) & (pl.col("clean_ratio") == 1)

@@ -31,7 +31,7 @@ from musiclink.training.lessons import Lessons, fit_namesakes, fit_screen, in_sm
 DOUBTFUL_SHARE, MATCH_SHARE, EPOCHS = 0.5, 0.2, 2
 CALIBRATION_PAIRS = 8000
 # Errors come a song at a time and each song is in many jobs, so the trees are kept from learning single songs.
-STEADY: dict[str, Any] = {"feature_fraction": 0.4, "bagging_fraction": 0.7, "bagging_freq": 1}
+STEADY: dict[str, Any] = {"feature_fraction": 0.35, "bagging_fraction": 0.6, "bagging_freq": 1, "lambda_l2": 20}
 BLUR = 0.25  # in log-odds
 # What the trees that read a title's meaning weigh it against.
 BESIDE_MEANING = (
@@ -140,7 +140,7 @@ def _fit_context(alive: pl.DataFrame, seed: int) -> tuple[Trees, pl.DataFrame]:
 
 def fit_context_trees(alive: pl.DataFrame, seed: int) -> Trees:
     features = [*PAIR_FEATURES, *CONTEXT_FEATURES]
-    return fit_trees(_blurred(alive, seed), features, trees=400, depth=7, rate=0.08, seed=seed, **STEADY)
+    return fit_trees(_blurred(alive, seed), features, trees=400, depth=7, rate=0.065, seed=seed, **STEADY)
 
 
 def _blurred(pairs: pl.DataFrame, seed: int) -> pl.DataFrame:
