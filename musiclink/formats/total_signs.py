@@ -23,6 +23,9 @@ _EVERYONE = rf"(?i)^(?:(?:{'|'.join(_RULES['everyone'])})\b.*|\W*|\(?[0-9]+ \p{{
 _CLOSING = rf"(?i)^\s*(?:{'|'.join(_RULES['closings'])})"
 _FIGURE = rf"^(?:[^\p{{L}}]|[eE][-+]|{CURRENCY_CODE})*$"
 _RULED_LINE = r"^[-=_ ]{8,}$"
+# A cell that sets its row apart, and a looser pattern that is quicker to search with.
+_NO_NAME = f"{LABEL}|{_PART_LABEL}|^[-=_]{{3}}|{_CLOSING}"
+_MAY_BE_NO_NAME = f"{_ANY_LABEL}|^(?:[-=_]{{3}}|{_CLOSING})"
 _STATED_COUNT = r"(?i)^(?:total[ _]|number of )?(?:row|line|record)s?(?: count)?\W*[0-9]+$"
 # Summaries are looked for in this many of the last rows.
 _TAIL = 500
@@ -69,9 +72,10 @@ def suspects_in(pieces: Sequence[Table], height: int, roles: Roles) -> pl.DataFr
     names = pl.sum_horizontal((pl.col(roles.naming) != "").fill_null(False))
     # Rows with fewer names than the lines have.
     is_odd = names <= int((first.head(200).select((names > 1).mean()).item() or 0) >= 0.5)
-    ends = pl.concat(rows[name] for rows in (first.head(2_000), last.tail(100)) for name in roles.naming)
-    pattern = f"{_ANY_LABEL}|^(?:[-=_]{{3}}|{_CLOSING})"
-    wanted = [pl.any_horizontal(pl.col(roles.naming).str.contains(pattern))] * ends.str.contains(pattern).any()
+    # Searching is dear, and a column with totals in it shows one near an end.
+    ends = pl.concat([first.head(2_000), last.tail(100)]).select(roles.naming)
+    labelled = [cells.name for cells in ends if cells.str.strip_chars().str.contains(_NO_NAME).any()]
+    wanted = [pl.col(name).str.contains(_MAY_BE_NO_NAME) for name in labelled]
     # A total for the whole stands first or last, where it outweighs its neighbours.
     edges = {0: first.head(30).reverse(), height - 1: last.tail(30)}
     large = [at for at, rows in edges.items() if roles.by_shape and _ends_large(rows, roles)]
@@ -88,7 +92,7 @@ def suspects_in(pieces: Sequence[Table], height: int, roles: Roles) -> pl.DataFr
         if tests and len(chosen := rows.select(pl.any_horizontal(tests).arg_true()).to_series()):
             # A log may lack a million artists, so the dearer signs are for those rows that show a first one.
             is_at_an_end = (chosen + count == 0) | (chosen + count >= max(height - _TAIL, 0))
-            has_word = pl.concat_str(pl.all(), separator="\t", ignore_nulls=True).str.contains(pattern)
+            has_word = pl.concat_str(pl.all(), separator="\t", ignore_nulls=True).str.contains(_MAY_BE_NO_NAME)
             may_be = has_word | (~has_figure & bool(roles.figures)) | (is_odd & bool(has_bare_totals)) | is_at_an_end
             chosen = chosen.filter(rows[chosen].select(may_be).to_series())
             lines, above = table.places["line"], (chosen.cast(pl.Int64) - 1).clip(0)
