@@ -24,7 +24,7 @@ _CLOSING = rf"(?i)^\s*(?:{'|'.join(_RULES['closings'])})"
 _FIGURE = rf"^(?:[^\p{{L}}]|[eE][-+]|{CURRENCY_CODE})*$"
 _RULED_LINE = r"^[-=_ ]{8,}$"
 # A cell that sets its row apart, and a looser pattern that is quicker to search with.
-_NO_NAME = f"{LABEL}|{_PART_LABEL}|^[-=_]{{3}}|{_CLOSING}"
+_NO_NAME = rf"{LABEL}|^(?:{_CLEAR})\b|^[-=_]{{3}}|{_CLOSING}"
 _MAY_BE_NO_NAME = f"{_ANY_LABEL}|^(?:[-=_]{{3}}|{_CLOSING})"
 _STATED_COUNT = r"(?i)^(?:total[ _]|number of )?(?:row|line|record)s?(?: count)?\W*[0-9]+$"
 # Summaries are looked for in this many of the last rows.
@@ -74,7 +74,8 @@ def suspects_in(pieces: Sequence[Table], height: int, roles: Roles) -> pl.DataFr
     is_odd = names <= int((first.head(200).select((names > 1).mean()).item() or 0) >= 0.5)
     # Searching is dear, and a column with totals in it shows one near an end.
     ends = pl.concat([first.head(2_000), last.tail(100)]).select(roles.naming)
-    labelled = [cells.name for cells in ends if cells.str.strip_chars().str.contains(_NO_NAME).any()]
+    label = f"{_NO_NAME}|{_PART_LABEL}" if roles.figures else _NO_NAME
+    labelled = [cells.name for cells in ends if cells.str.strip_chars().str.contains(label).any()]
     wanted = [pl.col(name).str.contains(_MAY_BE_NO_NAME) for name in labelled]
     # A total for the whole stands first or last, where it outweighs its neighbours.
     edges = {0: first.head(30).reverse(), height - 1: last.tail(30)}

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 import musiclink
 from musiclink import InputError, ReadOptions
-from musiclink.core.schemas import USAGE_FIELDS, USAGE_TOTALS
+from musiclink.core.schemas import RECORDING_COLUMNS, USAGE_FIELDS, USAGE_TOTALS
 from musiclink.formats import pieces, read_usage, sources
 from musiclink.formats.long_usage import LongLog
 
@@ -86,7 +86,8 @@ def assert_same(paths, monkeypatch, size=200):
     assert len(list(long)) > len(paths)
     for found, expected in zip(contents(long), contents([whole]), strict=True):
         assert found.equals(expected)
-    assert long.recordings.sort(pl.all()).equals(whole.fields[long.recordings.columns].unique().sort(pl.all()))
+    recordings = [set(frame.select(RECORDING_COLUMNS).rows()) for frame in (long.totals, whole.fields)]
+    assert recordings[0] == recordings[1]
     return long, whole
 
 
