@@ -1,6 +1,6 @@
 """The flow of a run: normalize, block, match, apply decisions, decide."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import polars as pl
 
@@ -96,4 +96,5 @@ class Linker:
         return matches.with_row_index("row").update(reversals, on="row", include_nulls=True).drop("row")
 
     def tools(self, keeps_pairs: bool = False) -> Tools:
-        return Tools(self.catalogue, self.normalizer, self.model.rarity, self.matcher, keeps_pairs)
+        tools = Tools(self.catalogue, self.normalizer, self.model.rarity, self.matcher, keeps_pairs)
+        return replace(tools, is_format_1=self.model.is_format_1)

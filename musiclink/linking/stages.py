@@ -13,6 +13,7 @@ from musiclink.catalogue import Catalogue
 from musiclink.core.frames import NO_PAIRS, PAIR
 from musiclink.core.progress import Progress, silent
 from musiclink.matching.candidates import CandidatePairs, blocked, compared, keys_of
+from musiclink.matching.format_1_features import shares_title
 from musiclink.matching.identifier_hits import hit_evidence
 from musiclink.matching.matchers import Matcher
 from musiclink.matching.merged import merged_pairs
@@ -32,6 +33,7 @@ class Tools:
     matcher: Matcher | None = None  # without one, every candidate is kept and none can be judged
     keeps_pairs: bool = False
     progress: Progress = silent
+    is_format_1: bool = False  # of the matcher's model
 
 
 class Compared(NamedTuple):
@@ -55,6 +57,7 @@ def compare(tools: Tools, *, texts: pl.DataFrame, identified: pl.DataFrame, merg
     cleaned = tools.normalizer.recordings(texts)
     candidates = blocked(cleaned, tools.catalogue, identified)
     pairs = merged_pairs(compared(candidates, cleaned, tools.catalogue, tools.rarity), merges)
+    pairs = pairs.filter(shares_title) if tools.is_format_1 else pairs
     return Compared(tools.matcher.screen(pairs) if tools.matcher else pairs, *keys_of(cleaned, tools.rarity))
 
 

@@ -24,11 +24,13 @@ COMPARED_PAIR = pl.Schema(
         **dict.fromkeys(PAIR_FEATURES, pl.Float32()),
         "title_key": pl.UInt64(),
         "bm25_share": pl.Float32(),
+        "settings_differ": pl.Boolean(),  # the two titles name different keys or instruments
         # What reasons and vetoes read of the context. They are false unless a matcher works the context out.
         "act_tied_to_writer": pl.Boolean(),
         "other_titles_lead_to_writer": pl.Boolean(),
         "title_was_linked_here": pl.Boolean(),
         "titles_mean_the_same": pl.Boolean(),
+        "source_is_small": pl.Boolean(),
     }
 )
 
@@ -64,6 +66,8 @@ def compared(pairs: pl.DataFrame, recordings: CleanRecordings, catalogue: Catalo
     works = catalogue.normalizer.works(catalogue.rows(distinct))
     titled = (np.diff(recordings.titles.row_starts)[rows] > 0) & (np.diff(works.titles.row_starts)[work_rows] > 0)
     features = compare(recordings, works, rows[titled], work_rows[titled], catalogue, rarity)
+    telling = catalogue.normalizer.titles.is_telling_hint
+    ours, theirs = recordings.hints[:, telling][rows[titled]], works.hints[:, telling][work_rows[titled]]
     pairs = pairs.filter(titled).with_columns(
         *features,
         bm25_share=(pl.col("bm25") / pl.col("bm25").max().over("recording")).fill_nan(0),
@@ -71,6 +75,8 @@ def compared(pairs: pl.DataFrame, recordings: CleanRecordings, catalogue: Catalo
         other_titles_lead_to_writer=False,
         title_was_linked_here=False,
         titles_mean_the_same=False,
+        source_is_small=False,
+        settings_differ=((ours != theirs) & (ours != 0) & (theirs != 0)).any(axis=1),
     )
     return conformed(pairs, COMPARED_PAIR)
 

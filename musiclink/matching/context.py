@@ -40,6 +40,8 @@ CONTEXT_FEATURES: Features = {
     "act_proved_share": EITHER,
     "title_rivals": FALLS,
 }
+# With fewer songs than this, a source cannot tell how much of it the catalogue covers.
+FEW_SONGS = 10
 SURE_LOG_ODDS = 2.0
 # A guess is shared among the works of one title. In whole parts, since sums of floats depend on their order.
 GUESS_PARTS = 60
@@ -72,6 +74,7 @@ def with_context(pairs: pl.DataFrame, context: pl.DataFrame) -> pl.DataFrame:
         act_tied_to_writer=pl.max_horizontal("tie_songs", "song_tie_share", "act_linked_here") > 0,
         other_titles_lead_to_writer=pl.col("titles_sharing_writer") > 0,
         title_was_linked_here=pl.col("past_title_links") > 0,
+        source_is_small=pl.col("source_songs") < np.log1p(FEW_SONGS) if "source_songs" in context else False,
     )
 
 
@@ -99,12 +102,15 @@ def run_context(
     pairs = pairs.with_columns(proved=pl.col("sure") | (pl.col("same_title") & (pl.col("named") | is_tied)))
     of_titles = pairs.select("recording", "work").join(keys.songs, on="recording", how="left", maintain_order="left")
     past = background.memory.features(of_titles, len(catalogue))
-    if "namesakes" in model.calibration:
-        odds = _source_features(pairs.hstack(past), songs, keys.acts, background, catalogue, model)
-    else:
+    if model.is_format_1:
         odds = format_1_features(pairs, keys.songs)
+    else:
+        odds = _source_features(pairs.hstack(past), songs, keys.acts, background, catalogue, model)
     repertoire = pairs.select("recording").join(
-        _repertoire(pairs, songs, keys.acts), on="recording", how="left", maintain_order="left"
+        _repertoire(pairs, keys.songs if model.is_format_1 else songs, keys.acts),
+        on="recording",
+        how="left",
+        maintain_order="left",
     )
     works = pairs["work"].to_numpy()
     sure_works, sure_links = np.unique(works[pairs["sure"].to_numpy()], return_counts=True)

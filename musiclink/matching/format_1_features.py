@@ -11,6 +11,11 @@ DISTINCTIVE = 18.0
 # A log too small to tell is taken to be mostly other people's works, by their original acts.
 PRIOR_TITLES, PRIOR_COVERAGE, PRIOR_NAMED_SHARE, PRIOR_NAMESAKE_SHARE = 10, 0.1, 0.8, 0.3
 RARITY_BANDS = (10, 14, 19)
+# Such a model has only ever seen candidates that share something of their title, and may believe any that shares a
+# name.
+shares_title = (
+    (pl.max_horizontal("best_shared", "clean_shared") > 0) | (pl.col("title_ratio") >= 0.8) | pl.col("identified")
+)
 
 
 def format_1_features(pairs: pl.DataFrame, songs: pl.DataFrame) -> pl.DataFrame:

@@ -37,6 +37,11 @@ class Model:
     encoder: Encoder | None = None  # takes the transformer's place where that decides alone
     meaning_trees: Trees | None = None  # add to the trees' score where a title may be a translation
 
+    @property
+    def is_format_1(self) -> bool:
+        """Whether its trees come from the first release, even if they were refitted since."""
+        return "namesakes" not in self.calibration
+
     @classmethod
     def load(cls, folder: str | Path | None = None) -> Model:
         """The shipped one by default."""

@@ -2,16 +2,21 @@
 
 import polars as pl
 
-from musiclink.matching.reasons import LIKE_OPENINGS, LIKE_TITLES, mentioned, named, writers_differ
+from musiclink.matching.name_features import CREDIT_PAIRS
+from musiclink.matching.reasons import LIKE_OPENINGS, LIKE_TITLES, agree, mentioned, named, writers_differ
 from musiclink.normalize.titles import FRAGMENT, FREE, MAIN
 
 # A title that was recorded this often is very likely that of several works, whatever one catalogue holds.
 COMMON = 20
 
 no_mark_agrees = pl.col("marks_agreeing") == 0
-numbers_differ = (pl.col("marks_conflicting") > 0) | (
-    no_mark_agrees
-    & ((pl.min_horizontal("best_recording_numbers", "best_work_numbers") > 0) | (pl.col("hints_conflicting") > 0))
+numbers_differ = (
+    (pl.col("marks_conflicting") > 0)
+    | pl.col("settings_differ")
+    | (
+        no_mark_agrees
+        & ((pl.min_horizontal("best_recording_numbers", "best_work_numbers") > 0) | (pl.col("hints_conflicting") > 0))
+    )
 )
 
 
@@ -40,6 +45,7 @@ def veto_reason() -> pl.Expr:
     )
     only_in_a_note = (pl.col("clean_shared") == 0) & (pl.col("contained_rarity") > 0)
     names_nobody = (pl.col("acts") + pl.col("writers") == 0) & (pl.col("clean_ratio") == 1)
+    is_title_alone = ~pl.any_horizontal(*map(agree, CREDIT_PAIRS), named, "act_tied_to_writer", "title_was_linked_here")
     vetoes = {
         "the numbers, parts, keys or instruments differ": numbers_differ,
         "only one of the two is a sequel, an intro or the like": pl.col("qualified") & is_partial & no_mark_agrees,
@@ -48,6 +54,7 @@ def veto_reason() -> pl.Expr:
         "the name may be another person's": (pl.col("name_tags_differ") > 0) & ~named,
         "a traditional tune may be anybody's arrangement": (pl.col("traditional") > 0) & ~named,
         "the title is a common one, and the line names nobody": names_nobody & (pl.col("times_recorded") >= COMMON),
+        "too few lines tell what a title alone is worth": pl.col("source_is_small") & is_title_alone,
         "only a part of the work's title matches": (pl.col("work_form") >= FRAGMENT) & no_mark_agrees,
         "the line seems to be a parody or a sample of it": pl.col("derived")
         & ((form > MAIN) | (pl.col("title_ratio") < 1)),

@@ -55,6 +55,7 @@ class TitleReader:
         self.bare_note = rf"(?:[ ,\t-]+{any_of(notes['bare'])})+ *"
         self.file_ending = rf"\.{any_of(notes['file_endings'])}$"
         self.foreign_key = rf"(?-u:\b){any_of(self.rules['keys']['words'])}(?-u:\b)"
+        self.is_telling_hint = np.isin(list(self.rules["hints"]), self.rules["telling_hints"])
         self.rewritten = [pattern for pattern, _ in self.rules["rewrites"]]
         self.may_be_noisy = any_of(
             [

@@ -20,7 +20,7 @@ SONGS = [(f"W{number}", words(), words(), words()) for number in range(300)]
 WORKS = catalogue_of(
     *SONGS,
     ("GLASS", "Glass Harbour", "Mira Okafor", "The Low Tides", None, "ZZAAA2400001"),
-    ("HOME1", "Home", "Odile Farrant"),
+    ("HOME1", "Home", "Odile Farrant", "Odile Farrant"),
     ("HOME2", "Home", "Bram Teller"),
     ("DAWN1", "First Light", "Bram Teller", "Northern Aviary"),
     ("DAWN2", "First Light", "Ines Sorel", "Northern Aviary"),
@@ -53,7 +53,11 @@ def first(*lines, **settings):
 
 def test_a_title_alone_is_worth_more_in_a_source_that_the_catalogue_covers():
     line = ("Glass Harbour", "Quay Singers")
-    assert first(line, *COVERS)["match_score"] > 0.9 > first(line, *STRANGERS)["match_score"]
+    assert [first(line, *others)["match_status"] for others in (COVERS, STRANGERS, [])] == [
+        "linked",
+        "review",
+        "review",
+    ]
 
 
 def test_a_well_covered_source_lends_nothing_to_another():

@@ -25,7 +25,7 @@ def test_a_store_of_format_1_is_obeyed(society):
     run_sql(society.store, (Path(__file__).parent / "format_1.sql").read_text(encoding="utf-8"))
     links = society.link(LOG)
     assert links["match_work_id"].to_list() == ["W002|W003", "W016", "W017", None, None]
-    assert links["match_status"].to_list()[3:] == ["unmatched", "unmatched"]
+    assert "lacked its work" in links["match_reason"][3] and links["match_status"][4] == "unmatched"
 
 
 @pytest.mark.parametrize(

@@ -175,4 +175,4 @@ def test_accepted_songs_vouch_for_their_acts_other_titles(society):
     log = HEADER + "\n".join(["Neon Orchard,Pippa Lux,,", *sung])
     assert "no name is in common" in society.link(log)["match_reason"][0]
     society.decide(f"{DECISIONS}{sung[0]},accept,W091,first\n{sung[1]},accept,W092,first")
-    assert "other credits tie the artist to its writers" in society.link(log)["match_reason"][0]
+    assert "other credits or links tie the artist to its writers" in society.link(log)["match_reason"][0]
