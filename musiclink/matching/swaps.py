@@ -16,7 +16,8 @@ def swapped_texts(texts: pl.DataFrame, catalogue: Catalogue) -> pl.DataFrame:
     artists = texts["artist"].drop_nulls().unique()
     songs = song_keys(artists, normalizer)
     titled = artists.gather(songs.filter(blocker.holders(TITLES, songs["song"].to_numpy(writable=True)) > 0)["row"])
-    differs = pl.col("title").str.to_lowercase() != pl.col("artist").str.to_lowercase()
+    # An act's song of its own name reads the same both ways, and would vouch for itself.
+    differs = ~pl.col("title").str.to_lowercase().str.starts_with(pl.col("artist").str.to_lowercase())
     suspects = texts.with_row_index("original").filter(pl.col("artist").is_in(titled.implode()), differs)
     names = phrase_table(normalizer.acts(suspects["title"]))
     suspects = suspects[
