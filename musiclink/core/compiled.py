@@ -28,7 +28,7 @@ def kernel(function: Callable[..., Any], **options: Any) -> Any:
     @wraps(function)
     def call(*arguments: Any, **named: Any) -> Any:
         try:
-            with nullcontext() if compiled.overloads else _without_garbage_collection():
+            with nullcontext() if compiled.overloads else without_garbage_collection():
                 return compiled(*arguments, **named)
         except OSError:
             # It was compiled, but could not be saved, as on a full disk. Kernels themselves touch no file.
@@ -46,8 +46,8 @@ def lean_kernel(function: Callable[..., Any]) -> Any:
 
 
 @contextmanager
-def _without_garbage_collection() -> Iterator[None]:
-    """Compiling makes millions of objects, which the collector would go through again and again."""
+def without_garbage_collection() -> Iterator[None]:
+    """For work that makes millions of objects, which the collector would go through again and again."""
     was_enabled = gc.isenabled()
     gc.disable()
     try:

@@ -4,6 +4,7 @@ git worktree add /path/to/released 42591b3
 PYTHONPATH=/path/to/released python tests/released/write_files.py NEW_FOLDER
 """
 
+import json
 import os
 import shlex
 import shutil
@@ -14,10 +15,14 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 from gensim.models import KeyedVectors
+from musiclink.elastic.documents import Documents
+from musiclink.elastic.layout import MANIFEST_ID, MAPPINGS
 from write_model import invented_suite, write_model, write_tiny_distilbert
 
 import musiclink
 from musiclink.cli import main
+from musiclink.formats import read_catalogue
+from musiclink.normalize import Normalizer
 
 COMMANDS = """
 decisions import decisions.sqlite decisions.csv catalogue.csv
@@ -59,7 +64,15 @@ def scores(model, matcher):
     )
 
 
+def write_cluster(path):
+    """What `index --elasticsearch` sends."""
+    made = Documents(read_catalogue("catalogue.csv"), Normalizer())
+    documents = {each["row"]: each for each in made.between(0, len(made))} | {MANIFEST_ID: made.manifest()}
+    Path(path).write_text(json.dumps({"mappings": MAPPINGS, "documents": documents}) + "\n")
+
+
 def write_files(folder):
+    write_cluster("cluster.json")
     write_word_vectors("word_vectors.bin")
     write_tiny_distilbert("distilbert.d")
     write_model(Path("model"), "distilbert.d", "lines.csv", "catalogue.csv")
@@ -68,7 +81,7 @@ def write_files(folder):
         main(shlex.split(command), standalone_mode=False)
     pl.concat(scores(model, matcher) for model in MATCHERS for matcher in MATCHERS[model]).write_csv("scores.csv")
     folder.mkdir()
-    for name in (*KEPT.split(), "january/suspense.csv", "january/payable.csv"):
+    for name in (*KEPT.split(), "cluster.json", "january/suspense.csv", "january/payable.csv"):
         shutil.move(name, folder)
 
 

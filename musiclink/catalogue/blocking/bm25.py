@@ -8,11 +8,10 @@ import numpy as np
 import polars as pl
 
 from musiclink.catalogue.blocking.postings import Postings, Terms, build_postings, holders, holding, terms_of
-from musiclink.catalogue.blocking.search import Queries, search, weighed
+from musiclink.catalogue.blocking.search import QUERIES_PER_BATCH, Holders, Queries, WorkTerms, propose, rank, weighed
 from musiclink.catalogue.blocking.typos import with_neighbours
 from musiclink.core.compiled import in_parallel
-from musiclink.core.frames import CANDIDATE
-from musiclink.core.hashing import MIXER, PRIME
+from musiclink.core.hashing import MIXER, PRIME, find_slots
 from musiclink.normalize import CleanRecordings, Normalizer
 from musiclink.normalize.names import ALIAS, LISTED, NAMED_IN_TITLE, UNSPLIT
 from musiclink.normalize.phrases import Phrases
@@ -20,7 +19,6 @@ from musiclink.normalize.sounds import Respellings, respelled, sound_keys
 from musiclink.normalize.titles import CLEAN, CUT, FRAGMENT, MAIN, PIECE, RAW, SUBTITLE
 
 WORKS_PER_BATCH = 100_000
-QUERIES_PER_BATCH = 2000
 OWN_ROWS = np.empty(0, np.int32)
 
 # A whole title weighs more than its words, and names less: a writer's other songs must not crowd out the title.
@@ -102,14 +100,12 @@ class Bm25:
 
     def best(self, queries: Sequence[Queries], top: int, rows: np.ndarray = OWN_ROWS) -> pl.DataFrame:
         """As `candidates`, from the queries for titles and for names."""
-        found = in_parallel(
-            lambda start, stop: search(self.titles, self.names, *queries, rows, start, stop, top),
-            len(queries[0].terms.starts) - 1,
-            QUERIES_PER_BATCH,
-        )
-        works, scores = (np.concatenate(arrays) for arrays in zip(*found, strict=True))
-        asked, ranks = np.nonzero(works >= 0)
-        return pl.DataFrame([asked, works[asked, ranks], scores[asked, ranks], np.zeros(len(asked))], CANDIDATE)
+        held, terms = zip(*map(_looked_up, (self.titles, self.names), queries), strict=True)
+
+        def search(start: int, stop: int) -> pl.DataFrame:
+            return rank(queries, terms, propose(queries, held, len(self), start, stop, top), rows, start, top)
+
+        return pl.concat(in_parallel(search, len(queries[0].terms.starts) - 1, QUERIES_PER_BATCH), rechunk=True)
 
     def holders(self, field: str, terms: np.ndarray) -> np.ndarray:
         return holders(getattr(self, field), terms)
@@ -131,3 +127,12 @@ class Bm25:
                 for field in ("titles", "names")
             )
         )
+
+
+def _looked_up(field: Postings, queries: Queries) -> tuple[Holders, WorkTerms]:
+    slots = find_slots(field.table, queries.terms.hashes)
+    firsts = field.term_starts[slots].astype(np.int64)
+    # A term that no work holds has an empty slot, which is no work's number either.
+    return Holders(field.term_starts[slots + 1] - firsts, firsts, field.works), WorkTerms(
+        field.work_starts, field.terms, slots
+    )

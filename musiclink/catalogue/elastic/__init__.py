@@ -1,4 +1,4 @@
-"""A catalogue on an Elasticsearch or OpenSearch cluster. docs/elasticsearch.md is its manual."""
+"""A catalogue on an Elasticsearch or OpenSearch cluster. docs/guides/scale.md is its manual."""
 
 from musiclink.core.extras import needing
 

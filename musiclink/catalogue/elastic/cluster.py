@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from time import sleep
 from typing import Any
 
+import orjson
 from elastic_transport import JsonSerializer, SerializationError, TlsError, Transport, TransportError
 
 from musiclink.catalogue.elastic.access import API_KEY, CA_FILE, PASSWORD, USER, Access
@@ -18,15 +19,19 @@ Json = dict[str, Any]
 FIRST_PAUSE, LONGEST_PAUSE = 0.1, 20.0
 BYTES_PER_REQUEST = 2**20
 SEARCHES_PER_REQUEST, DOCUMENTS_PER_REQUEST = 200, 2000
+_HIT_PARTS = ("hits.hits.sort", "hits.hits._source", "hits.hits.fields")
 # Every item keeps its status: the server leaves out an item of which the filter spares nothing.
 _SEARCH_REPLY = ",".join(
-    f"responses.{path}"
-    for path in ("status", "error", "timed_out", "_shards", "hits.total", "hits.hits.sort", "hits.hits._source")
+    f"responses.{path}" for path in ("status", "error", "timed_out", "_shards", "hits.total", *_HIT_PARTS)
 )
 _BULK_REPLY = "items.create.status,items.create.error"
 # A shard that moves to another node takes its half-done searches with it. The server calls that "not found".
 _PASSING = ("search_context_missing_exception", "shard_not_found_exception", "illegal_index_shard_state_exception")
-_encoded = JsonSerializer().dumps
+
+
+class _QuickJson(JsonSerializer):
+    def json_loads(self, data: bytes) -> Any:
+        return orjson.loads(data)
 
 
 class Setback(Exception):
@@ -50,7 +55,13 @@ class Cluster:
     def __init__(self, url: str) -> None:
         self.access = Access.to(url)
         self.url = self.access.url
-        self.transport = Transport(self.access.nodes, max_retries=0, retry_on_status=(), meta_header=False)
+        self.transport = Transport(
+            self.access.nodes,
+            max_retries=0,
+            retry_on_status=(),
+            meta_header=False,
+            serializers={_QuickJson.mimetype: _QuickJson()},
+        )
 
     def request(self, method: str, path: str, body: Json | None = None, *, retries: int | None = None) -> Json:
         """For requests that can be repeated without harm."""
@@ -67,13 +78,15 @@ class Cluster:
     def search(self, index: str, searches: Iterable[Json], *, also: str = "") -> Iterator[Json]:
         """Each search's `hits`, in order. `also` is a further path of the reply to keep."""
         path = f"/{index}/_msearch?filter_path={_SEARCH_REPLY}" + (also and f",responses.{also}")
-        for batch in _batches((b"{}\n" + _encoded(search) for search in searches), SEARCHES_PER_REQUEST):
+        for batch in _batches((b"{}\n" + orjson.dumps(search) for search in searches), SEARCHES_PER_REQUEST):
             for reply in self._item_by_item(path, batch, "responses", self._check_search):
                 yield {"hits": []} | reply.get("hits", {})
 
     def add(self, index: str, documents: Iterable[tuple[object, Json]]) -> None:
         """Takes ids and documents."""
-        items = (_encoded({"create": {"_id": str(key)}}) + b"\n" + _encoded(document) for key, document in documents)
+        items = (
+            orjson.dumps({"create": {"_id": str(key)}}) + b"\n" + orjson.dumps(document) for key, document in documents
+        )
         for batch in _batches(items, DOCUMENTS_PER_REQUEST):
             self._item_by_item(f"/{index}/_bulk?filter_path={_BULK_REPLY}", batch, "items", self._check_added)
 

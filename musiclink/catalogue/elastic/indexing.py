@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 
 from musiclink.catalogue.elastic.access import check_name
 from musiclink.catalogue.elastic.cluster import Cluster, Json, Refusal
-from musiclink.catalogue.elastic.documents import WORKS_PER_BATCH, Documents
+from musiclink.catalogue.elastic.documents import Documents
 from musiclink.catalogue.elastic.layout import MANIFEST_ID, MAPPINGS
 from musiclink.catalogue.elastic.reading import open_index
 from musiclink.core.compiled import in_parallel
@@ -16,6 +16,7 @@ from musiclink.formats import WorkTable
 from musiclink.normalize import Normalizer
 
 LONGEST_NAME = 200
+DOCUMENTS_PER_BATCH = 10_000
 # Shards and replicas are left to the cluster's defaults and templates.
 SETTINGS = {"index.refresh_interval": "-1"}
 
@@ -57,7 +58,7 @@ def _fill(cluster: Cluster, index: str, documents: Documents, progress: Progress
         done.append(stop - start)
         progress("Indexing the catalogue", sum(done), len(documents))
 
-    in_parallel(send, len(documents), WORKS_PER_BATCH)
+    in_parallel(send, len(documents), DOCUMENTS_PER_BATCH)
     cluster.add(index, [(MANIFEST_ID, documents.manifest())])
     cluster.request("POST", f"/{index}/_refresh")
     cluster.request("PUT", f"/{index}/_settings", {"index.blocks.write": True})

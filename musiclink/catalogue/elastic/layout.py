@@ -1,40 +1,50 @@
-"""What an index holds: a document for each work, then the vocabulary, and last the manifest.
+"""What an index holds: a document for each work, then the embedded blocker's index in pages, and last the manifest.
 
-The server's own BM25 counts a term's holders shard by shard, so its scores change with the number of shards and with
-the replica that answers. Here the two halves of the formula are fixed when the index is built: a work's terms are
-`rank_features` that carry its length factor, and the vocabulary has each term's holders, from which a query's boosts
-are made. The server multiplies, adds and ranks.
+A search for each recording would cost the server more the more works share a common word, and its own BM25 changes
+with the number of shards. So the server looks up pages, for many recordings at once, and the client adds up the scores.
+
+Each field's terms are spread over pages by their hashes. Such a page has a `vocabulary` of TERM entries and, in the
+same order, their `postings`. A page of `terms` has the term numbers of WORKS_PER_PAGE works: their titles', then their
+names', each list closed by END.
 """
 
+from binascii import a2b_base64
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 
+from musiclink.catalogue.blocking import NAMES, TITLES
 from musiclink.catalogue.elastic.cluster import Cluster, Json, Refusal
+from musiclink.core.compiled import without_garbage_collection
 from musiclink.core.errors import InputError
 
-FORMAT = 1
-FIELDS = TITLES, NAMES = "titles", "names"
+FORMAT = 2
+FIELDS = TITLES, NAMES
 MANIFEST_ID = "manifest"
+VOCABULARY, POSTINGS, TERMS = "vocabulary", "postings", "terms"
+TERM = np.dtype([("hash", "<u8"), ("number", "<i4"), ("holders", "<u4")])
+NUMBER, END = np.dtype("<i4"), -1
+TERMS_PER_PAGE, WORKS_PER_PAGE = 4, 16
+# Of a term's works only the first are kept, as no search reads more.
+MOST_POSTINGS = 20_000
 # The default of `index.max_result_window` is 10,000, and that of `index.max_terms_count` 65,536.
-HITS_PER_SEARCH, VALUES_PER_SEARCH = 5000, 20_000
+HITS_PER_SEARCH, VALUES_PER_SEARCH, PAGES_PER_SEARCH = 5000, 20_000, 2000
 MAPPINGS = {
     "dynamic": False,
-    "_source": {"excludes": list(FIELDS)},
     "properties": {
         "row": {"type": "long"},
         "codes": {"type": "keyword", "doc_values": False},
-        **{field: {"type": "rank_features"} for field in FIELDS},
-        **{f"{field}_vocabulary": {"type": "long", "doc_values": False} for field in FIELDS},
+        # As doc values, they are read without unpacking the documents around them.
+        **{part: {"type": "binary", "doc_values": True} for part in (VOCABULARY, POSTINGS, TERMS)},
     },
 }
 
 
-def term_numbers(hashes: np.ndarray) -> list[int]:
-    """The server's `long` has a sign."""
-    return hashes.view(np.int64).tolist()
+def page_of(hashes: np.ndarray, pages: int) -> np.ndarray:
+    """A hash's lowest bit is always set."""
+    return ((hashes >> np.uint64(1)) % np.uint64(pages)).astype(np.int64)
 
 
 def code_prefix(kinds: Sequence[str], kind: str) -> str:
@@ -73,6 +83,22 @@ class Index:
         """The documents with any of the values. One that has several may come more than once."""
         for start in range(0, len(values), VALUES_PER_SEARCH):
             yield from self.matching({"terms": {field: values.slice(start, VALUES_PER_SEARCH).to_list()}})
+
+    @without_garbage_collection()
+    def pages(self, part: str, rows: np.ndarray, dtype: np.dtype) -> np.ndarray:
+        """That part of these pages, end to end. The rows are distinct and in order."""
+        joined = bytearray()
+        for start in range(0, len(rows), PAGES_PER_SEARCH):
+            some = rows[start : start + PAGES_PER_SEARCH].tolist()
+            search = {"query": {"terms": {"row": some}}, "size": len(some), "sort": ["row"], "docvalue_fields": [part]}
+            (hits,) = self.search([search | {"_source": False, "stored_fields": "_none_"}])
+            if len(hits) != len(some):
+                raise self.trouble(f"is damaged: asked for {len(some):,} pages, it gave {len(hits):,}")
+            # An empty page has no field. OpenSearch leaves out Base64's padding, and Python ignores any that is spare.
+            joined += b"".join([a2b_base64(hit["fields"][part][0] + "==") for hit in hits if "fields" in hit])
+        if len(joined) % dtype.itemsize:
+            raise self.trouble("is damaged: a page is cut short")
+        return np.frombuffer(joined, dtype)
 
     def trouble(self, words: str) -> InputError:
         return InputError(f"{self.cluster.url}/{self.name}: this index {words}.")

@@ -22,14 +22,16 @@ def open_on_cluster(url: str, normalizer: Normalizer) -> Indexed:
     """`url` ends in the name given to `index_catalogue`, or in a catalogue's `version`."""
     cluster_url, name = split_address(url)
     index, manifest = open_index(Cluster(cluster_url), name)
-    if manifest["rules"] != normalizer.fingerprint:
+    # Format 1 has no pages to search. Its works are read as they are, and indexed afresh, as for other rules.
+    rules = manifest["rules"] if manifest["format"] == FORMAT else ""
+    if rules and rules != normalizer.fingerprint:
         raise index.trouble("was built with other rules. Give the same --rules, or run `musiclink index` again")
     return Indexed(
         ClusterWorks(index, manifest["works"]),
-        ClusterBlocker(index, manifest["works"]),
+        ClusterBlocker(index, manifest),
         ClusterIdentifiers(index, manifest["identifiers"]),
         index.name,
-        manifest["rules"],
+        rules,
     )
 
 
@@ -44,7 +46,7 @@ def open_index(cluster: Cluster, name: str) -> tuple[Index, Json]:
     if len(found["hits"]) != 1 or "musiclink" not in found["hits"][0].get("_source", {}):
         raise InputError(f"{cluster.url}/{name}: is not one whole index that musiclink made.")
     index, manifest = Index(cluster, found["hits"][0]["_index"]), found["hits"][0]["_source"]["musiclink"]
-    if manifest["format"] != FORMAT:
+    if manifest["format"] not in (1, FORMAT):
         raise index.trouble(f"has format {manifest['format']}, from another musiclink. Run `musiclink index` again")
     (counted,) = cluster.search(index.name, [{"size": 0, "track_total_hits": True}])
     if (count := counted["total"]["value"]) != manifest["documents"]:

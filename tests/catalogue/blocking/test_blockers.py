@@ -149,15 +149,13 @@ def test_the_right_love_among_thousands_is_found_by_a_common_surname(catalogue_o
 
 
 @by_words
-def test_scores_are_those_of_rank_bm25(catalogue_of, kind):
+def test_scores_are_those_of_rank_bm25(catalogue_of):
     rng = random.Random(0)
     works = [(rng.sample(WORDS, rng.randint(1, 5)), rng.sample(NAMES[:30], rng.randint(1, 3))) for _ in range(300)]
     catalogue = catalogue_of((" ".join(title), " ".join(name)) for title, name in works)
     # Besides its words, a field has one term for the whole title, or for the whole name in any order.
     titles = BM25Plus([[*title, "=" + "".join(title)] for title, _ in works], k1=search.K1, b=search.B, delta=0)
     people = BM25Plus([[*name, "=" + "".join(sorted(name))] for _, name in works], k1=search.K1, b=search.B, delta=0)
-    # The cluster keeps a work's length factor to nine bits.
-    error = 2**-9 if kind == "cluster" else 1e-5
 
     for title, name in works[:25]:
         by_title = titles.get_scores(title) + bm25.TITLE_KEYS[1] * titles.get_scores(["=" + "".join(title)])
@@ -166,10 +164,10 @@ def test_scores_are_those_of_rank_bm25(catalogue_of, kind):
         )
         expected = np.where(by_title > 0, by_title + by_name, 0)
         found = candidates(catalogue, (" ".join(title), None, " ".join(name)), top=len(works))
-        assert found["bm25"].to_numpy() == pytest.approx(expected[found["work"]], rel=error)
+        assert found["bm25"].to_numpy() == pytest.approx(expected[found["work"]], rel=1e-5)
         assert len(found) == (expected > 0).sum()
         best = candidates(catalogue, (" ".join(title), None, " ".join(name)))
-        assert best["bm25"].to_numpy() == pytest.approx(np.sort(expected)[::-1][:10], rel=error)
+        assert best["bm25"].to_numpy() == pytest.approx(np.sort(expected)[::-1][:10], rel=1e-5)
 
 
 @by_words

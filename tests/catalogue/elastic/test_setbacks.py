@@ -38,7 +38,7 @@ def spoiling(spoil, times):
 
     def answer(request):
         status, reply = request.forward()
-        return spoil(reply) if b'"must"' in request.body and next(left, None) is not None else (status, reply)
+        return spoil(reply) if b'"postings"' in request.body and next(left, None) is not None else (status, reply)
 
     return answer
 

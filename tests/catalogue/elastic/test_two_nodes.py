@@ -20,7 +20,7 @@ def test_one_node_may_stop_and_both_may_not(
         requests = []
 
         def counted(self, method, path, body, content_type):
-            requests.extend([path] * (b'"must"' in body[0]))
+            requests.extend([path] * (b'"postings"' in body[0]))
             if len(requests) == 2:
                 node.stop()
             return send(self, method, path, body, content_type)
