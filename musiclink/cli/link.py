@@ -28,9 +28,10 @@ def link(
     """Link each line of the USAGE logs to a work of the CATALOGUE: a file, a saved index or a cluster's URL/NAME."""
     started = time.monotonic()
     from musiclink.api import link_to_file
+    from musiclink.cli.compiling import compiling_on_two_cores
     from musiclink.cli.display import progress_bars
 
-    with progress_bars(quiet) as progress:
+    with compiling_on_two_cores(), progress_bars(quiet) as progress:
         summary = link_to_file(usage, catalogue, output, report=report, progress=progress, **vars(settings))
     if not quiet:
         _summarise(summary, output, time.monotonic() - started)

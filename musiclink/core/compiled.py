@@ -8,10 +8,13 @@ from functools import wraps
 from typing import Any
 
 import numba
+import numpy as np
 import polars as pl
 from numba.extending import overload
 
 _OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+# While `compile_for` runs its work: the calls that Python has made. A call that a kernel makes goes to a list below.
+_rehearsals: list[list[tuple[Any, tuple]]] = []
 # A lean kernel cannot return a slice, but it can have the slicing copied into it.
 inlined: Callable[[Any], Any] = numba.njit(inline="always")
 
@@ -27,6 +30,8 @@ def kernel(function: Callable[..., Any], **options: Any) -> Any:
 
     @wraps(function)
     def call(*arguments: Any, **named: Any) -> Any:
+        if _rehearsals:
+            return _rehearsed(compiled, arguments, named)
         try:
             with nullcontext() if compiled.overloads else without_garbage_collection():
                 return compiled(*arguments, **named)
@@ -43,6 +48,38 @@ def kernel(function: Callable[..., Any], **options: Any) -> Any:
 def lean_kernel(function: Callable[..., Any]) -> Any:
     """For loops that allocate nothing. Without numba's runtime, passing an array costs no atomic reference count."""
     return kernel(function, _nrt=False)
+
+
+def compile_for(work: Callable[[], object]) -> None:
+    """Compiles and saves the kernels that `work` calls, the last first, for a run that is compiling the first.
+
+    To learn their types, the work is done uncompiled. So it must be tiny, and no other thread may call a kernel.
+    """
+    _rehearsals.append([])
+    try:
+        with np.errstate(all="ignore"):
+            work()
+    finally:
+        calls = _rehearsals.pop()
+    with without_garbage_collection():
+        for compiled, types in reversed(dict.fromkeys(calls)):
+            if compiled.stats.cache_path:
+                compiled.compile(types)
+
+
+def _rehearsed(compiled: Any, arguments: tuple, named: dict[str, Any]) -> Any:
+    if len(_rehearsals) == 1:
+        _rehearsals[0].append((compiled, tuple(map(numba.typeof, (*arguments, *named.values())))))
+    _rehearsals.append([])
+    try:
+        return compiled.py_func(*map(_with_attributes, arguments), **named)
+    finally:
+        _rehearsals.pop()
+
+
+def _with_attributes(argument: Any) -> Any:
+    """Compiled code reads a record's fields as attributes."""
+    return argument.view(np.recarray) if isinstance(argument, np.ndarray) and argument.dtype.names else argument
 
 
 @contextmanager

@@ -46,3 +46,13 @@ def test_kernels_run_where_no_folder_can_be_written(run, saved):
 
 def test_kernels_run_when_the_disk_is_full(run):
     run(preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100)))
+
+
+def test_a_rehearsal_saves_the_kernels_that_python_calls(saved, tmp_path):
+    source = KERNELS.rpartition("print")[0] + "from musiclink.core.compiled import compile_for\n"
+    subprocess.run([sys.executable, saved(source + "compile_for(lambda: filled(2))", "kernels.py")], check=True)
+    assert [path.name.partition("-")[0] for path in tmp_path.glob("__pycache__/*.nbc")] == ["kernels.filled"]
+
+
+def test_the_helper_of_a_first_run_can_rehearse_a_link():
+    subprocess.run([sys.executable, "-m", "musiclink.cli.compiling"], check=True)
