@@ -7,12 +7,14 @@ from pathlib import Path
 import polars as pl
 import psutil
 import pytest
+from polars.testing import assert_frame_equal
 from pyspark.sql import SparkSession
 from pyspark.sql import functions as sql
 
 import musiclink
 import musiclink.spark
 from musiclink import Catalogue, InputError
+from musiclink.linking.pipeline import Linker
 from musiclink.linking.spark import spark_session
 
 TWO_EXECUTORS = "local-cluster[2,1,1024]"
@@ -77,23 +79,58 @@ def test_no_task_holds_a_batch_or_the_matches(spark, examples, monkeypatch):
     assert links.sort("id").equals(alone)
 
 
-@pytest.mark.parametrize("amount", ["id / 8", "format_number(id * 1234.5, '#,##0.00;(#,##0.00)')"])
-def test_the_driver_gets_a_recording_once_for_each_sign_of_its_amounts(spark, amount, monkeypatch):
+@pytest.mark.parametrize(("amount", "forms"), [("id / 8", 3), ("format_number(id * 1234.5, '#,##0.00;(#,##0.00)')", 6)])
+def test_the_driver_gets_a_recording_once_for_each_form_of_its_amounts(spark, amount, forms, monkeypatch):
     released, fetched = Path(__file__).parents[1] / "released", []
     real = musiclink.spark._fetched
     monkeypatch.setattr(musiclink.spark, "_fetched", lambda frame: fetched.append(real(frame)) or fetched[-1])
     usage = spark.range(-20, 500).selectExpr(
-        *("id", "'Stay' title", "'Celeste Marlowe' artist", "'Celeste Marlowe' writers", f"{amount} net", "id day")
+        *(
+            "id",
+            "'Stay' title",
+            "'Celeste Marlowe' artist",
+            "'Celeste Marlowe' writers",
+            f"{amount} net",
+            "date_add(date'2025-01-01', int(id)) day",
+        )
     )
     links = musiclink.spark.link(
         usage,
         released / "inputs/catalogue.csv",
         decisions=released / "written/decisions.sqlite",
-        usage_options=musiclink.ReadOptions(columns={"amount": "net", "source": "day"}),
+        usage_options=musiclink.ReadOptions(columns={"amount": "net", "date": "day"}),
     )
-    assert len(fetched[0]) == 3
+    assert len(fetched[0]) == forms
     assert links.count() == 520
     assert sorted(row.id for row in links.where("match_method = 'payment'").collect()) == list(range(-20, 0))
+
+
+@pytest.mark.parametrize(
+    "amount",
+    [
+        "(id - 40) / 8 amount",
+        "string(id / 1e5) amount",
+        "translate(format_number(id * 37.5 - 900, '#,##0.00'), ',.', '.,') || ' €' amount",
+        "id % 7 credit, id % 3 debit",
+    ],
+)
+def test_a_data_frame_is_weighed_as_link_weighs_it(spark, index, amount, monkeypatch):
+    totals, match = [], Linker.match
+    monkeypatch.setattr(
+        Linker, "match", lambda *given, **named: totals.append(named["totals"]) or match(*given, **named)
+    )
+    usage = spark.sql(
+        f"""SELECT id, 'Home' title, if(id % 2 = 0, 'Northern Aviary', null) artist, map(1, 2) other,
+        if(id % 5 = 0, 'Live', null) version, 'shop ' || id % 3 source, string(id % 12) plays, {amount}
+        FROM range(300)"""
+    )
+    links = pl.DataFrame(musiclink.spark.link(usage, index, matcher="features").drop("other").toArrow())
+    assert links.sort("id").equals(
+        musiclink.link(pl.DataFrame(usage.drop("other").toArrow()), index, matcher="features")
+    )
+    summed, read = (each.drop("file").with_columns(pl.col("plays", "amount").cast(pl.Float64)) for each in totals)
+    assert len(read) == 12 and read["amount"].sum() > 0
+    assert_frame_equal(summed, read, check_row_order=False, rel_tol=1e-9)
 
 
 def test_an_empty_data_frame_comes_back_empty(spark, index):
