@@ -1,4 +1,4 @@
-"""What dense and hybrid blocking add to BM25: prints the table of docs/dense.md.
+"""What dense and hybrid blocking add to BM25.
 
 python benchmarks/dense.py DATA/linking --vectors FOLDER [--embedder NAME]
 

@@ -1,4 +1,4 @@
-# One Elasticsearch node that only this machine can reach. docs/elasticsearch.md shows its use.
+# One Elasticsearch node that only this machine can reach. See docs/guides/scale.md.
 name: musiclink
 services:
   elasticsearch:
