@@ -1,5 +1,6 @@
 """Finds a model's files, on disk or on the Hugging Face hub, and opens them. No pickle is ever read."""
 
+import zlib
 from pathlib import Path
 
 from musiclink.core.digests import digest_of
@@ -36,7 +37,7 @@ def load_embedder(model: str | Path | ModelSpec, fast: bool = False, steady: boo
         transformers.logging.disable_progress_bar()
         try:
             return _open(spec, files_of(spec), fast, steady)
-        except (OSError, ValueError, EOFError, NotImplementedError, SafetensorError) as error:
+        except (OSError, ValueError, EOFError, zlib.error, SafetensorError) as error:
             raise ModelUnavailable(f"{spec.name}: {spec.checkpoint} cannot be read: {_in_short(error)}") from error
 
 

@@ -1,3 +1,4 @@
+import gzip
 import shutil
 
 import numpy as np
@@ -56,6 +57,19 @@ def test_fasttext_reads_a_record_as_one_word(tiny):
     assert np.linalg.norm(whole - misspelt) < np.linalg.norm(whole - other)
 
 
+def test_fasttext_gives_what_gensim_4_reads_from_the_same_file(tiny):
+    expected = [[0.04903, -0.15433, 0.24899], [-0.08629, -0.10207, -0.08165], [-0.2048, -0.03921, -0.24316]]
+    vectors = tiny("FastText").encode(["harbour", "harbour lights", "Río さくら"])
+    np.testing.assert_allclose(vectors[:, :3], expected, atol=1e-5)
+
+
+@pytest.mark.parametrize("name", ["Word2Vec", "FastText"])
+def test_a_vector_file_may_be_compressed(name, tiny, tiny_embedder, tmp_path):  # noqa: F811
+    [file] = tiny_embedder(name).iterdir()
+    (tmp_path / "words.bin.gz").write_bytes(gzip.compress(file.read_bytes()))
+    assert np.array_equal(load_embedder(f"{name}={tmp_path}").encode(TEXTS), tiny(name).encode(TEXTS))
+
+
 @pytest.mark.parametrize("name", ["Word2Vec", "GloVe"])
 def test_a_static_model_gives_word_vectors(name, tiny):
     model = tiny(name)
@@ -64,9 +78,9 @@ def test_a_static_model_gives_word_vectors(name, tiny):
 
 
 @pytest.mark.parametrize("name", ["S-MiniLM", "S-GTR-T5", "XLNet"])
-@pytest.mark.parametrize("bfloat16", sorted({False, layers.has_bfloat16()}))
+@pytest.mark.parametrize("bfloat16", sorted({False, layers.has_bfloat16(torch.device("cpu"))}))
 def test_fast_vectors_stay_close(name, bfloat16, tiny, monkeypatch):
-    monkeypatch.setattr(layers, "has_bfloat16", lambda: bfloat16)
+    monkeypatch.setattr(layers, "has_bfloat16", lambda device: bfloat16)
     exact, fast = tiny(name).encode(TEXTS), tiny(name, fast=True).encode(TEXTS)
     assert 1e-5 < np.linalg.norm(fast - exact) / np.linalg.norm(exact) < 0.05
 

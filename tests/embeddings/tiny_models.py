@@ -1,6 +1,7 @@
 """Tiny models with random weights, one of each of the twelve kinds, saved as the real ones are."""
 
 import string
+import struct
 from functools import cache
 
 import numpy as np
@@ -44,19 +45,22 @@ def word_table():
     return np.random.default_rng(0).normal(size=(len(WORDS), WIDTH)).astype(np.float32)
 
 
+def write_word2vec(path, words, table):
+    entries = (f"{word} ".encode() + row.astype("<f4").tobytes() for word, row in zip(words, table, strict=True))
+    path.write_bytes(b"%d %d\n" % table.shape + b"\n".join(entries))
+    return path
+
+
 def _word2vec(name, folder):
-    from gensim.models import KeyedVectors
-
-    vectors = KeyedVectors(WIDTH)
-    vectors.add_vectors(WORDS, word_table())
-    vectors.save_word2vec_format(folder / "vectors.bin", binary=True)
+    write_word2vec(folder / "vectors.bin", WORDS, word_table())
 
 
-def _fasttext(name, folder):
-    from gensim.models.fasttext import FastText, save_facebook_model
-
-    model = FastText([WORDS], vector_size=WIDTH, min_count=1, bucket=2000, workers=1, epochs=1)
-    save_facebook_model(model, str(folder / "wiki.bin"))
+def _fasttext(name, folder, buckets=2000):
+    table = np.random.default_rng(0).normal(size=(len(WORDS) + buckets, WIDTH)).astype("<f4")
+    settings = struct.pack("<14id", 793712314, 12, WIDTH, 5, 1, 1, 5, 1, 2, 2, buckets, 3, 6, 100, 1e-4)
+    words = struct.pack("<3i2q", len(WORDS), len(WORDS), 0, len(WORDS), -1)
+    words += b"".join(word.encode() + struct.pack("<xqb", 1, 0) for word in WORDS)
+    (folder / "wiki.bin").write_bytes(settings + words + struct.pack("<?2q", False, *table.shape) + table.tobytes())
 
 
 def _glove(name, folder):

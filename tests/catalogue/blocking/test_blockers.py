@@ -6,7 +6,6 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 import pytest
-from gensim.models import KeyedVectors
 from polars.testing import assert_frame_equal
 from rank_bm25 import BM25Plus
 
@@ -14,6 +13,7 @@ from musiclink import Catalogue, update_index
 from musiclink.catalogue.blocking import bm25, search
 from musiclink.catalogue.blocking.dense import dense_blocker
 from musiclink.core.schemas import TEXT_COLUMNS
+from tests.embeddings.tiny_models import write_word2vec
 
 BY_WORDS, BY_MEANING = ("embedded", "saved", "updated", "cluster"), ("dense", "hybrid")
 every_blocker = pytest.mark.parametrize("kind", [*BY_WORDS, *BY_MEANING])
@@ -41,10 +41,8 @@ WORDS, NAMES = made_up_words(0, 40), made_up_words(1, 6000)
 def word_vectors(tmp_path_factory):
     """A Word2Vec model with a random vector for each word of these tests' titles."""
     words = [*WORDS, "glass", "harbour", "copper", "moon", "lanterns", "home", "love", "song", "северный", "причал"]
-    vectors, path = KeyedVectors(32), tmp_path_factory.mktemp("model") / "vectors.bin"
-    vectors.add_vectors(words, np.random.default_rng(0).normal(size=(len(words), 32)))
-    vectors.save_word2vec_format(path, binary=True)
-    return path
+    table = np.random.default_rng(0).normal(size=(len(words), 32))
+    return write_word2vec(tmp_path_factory.mktemp("model") / "vectors.bin", words, table)
 
 
 @pytest.fixture

@@ -5,14 +5,13 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import polars as pl
 import pytest
-from gensim.models import KeyedVectors
 
 from musiclink import Catalogue, InputError
 from musiclink.catalogue.blocking import title_vectors
 from musiclink.catalogue.blocking.dense import dense_blocker, texts_to_read
 from musiclink.formats import read_usage
 from musiclink.normalize import Normalizer
-from tests.embeddings.tiny_models import tiny_embedder  # noqa: F401
+from tests.embeddings.tiny_models import tiny_embedder, write_word2vec  # noqa: F401
 
 WORKS = """work_id,title,alt_titles,writers
 W1,Paper Moon,,Ada Quill
@@ -27,11 +26,8 @@ SYNONYMS += ["blue azul", "song canción"]
 
 
 def bilingual_model(folder, synonyms=SYNONYMS):
-    vectors = KeyedVectors(len(synonyms))
-    for words, vector in zip(synonyms, np.eye(len(synonyms)), strict=True):
-        vectors.add_vectors(words.split(), [vector] * len(words.split()))
-    vectors.save_word2vec_format(folder / "words.bin", binary=True)
-    return f"Word2Vec={folder / 'words.bin'}"
+    rows = {word: row for row, words in enumerate(synonyms) for word in words.split()}
+    return f"Word2Vec={write_word2vec(folder / 'words.bin', rows, np.eye(len(synonyms))[list(rows.values())])}"
 
 
 @pytest.fixture
