@@ -84,9 +84,11 @@ def train(
 
 def with_new_trees(runs: Sequence[ComparedRun], base: Model) -> Model:
     """The screen, the trees and their calibration from these labels alone, around the base's transformer."""
-    model = replace(base, screen=fit_screen(runs))
+    # A format 1 model has no weights for namesakes, which the trees' features need.
+    namesakes = base.calibration.get("namesakes") or fit_namesakes(runs, base.rarity)
+    model = replace(base, screen=fit_screen(runs), calibration=base.calibration | {"namesakes": namesakes})
     trees, alive = _fit_context(lessons_of(runs, model).alive, seed=0)
-    return replace(model, trees=trees, calibration=base.calibration | _calibrate_cascade(alive, base.transformer))
+    return replace(model, trees=trees, calibration=model.calibration | _calibrate_cascade(alive, base.transformer))
 
 
 def lessons_for_transformer(
