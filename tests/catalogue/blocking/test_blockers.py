@@ -143,11 +143,14 @@ def test_works_are_counted_by_title_and_listed_by_name(catalogue_of):
 def test_the_right_love_among_thousands_is_found_by_a_common_surname(catalogue_of):
     others = [(f"Song {name}", f"{name} Smith") for name in NAMES]
     catalogue = catalogue_of([*(("Love", name) for name in NAMES), *others, ("Love", "Zed Smith")])
-    assert candidates(catalogue, ("Love", None, "Smith"))["writers"][0] == "Zed Smith"
+    # A name that only sounds like Smith is rarer, and may come before it.
+    assert "Zed Smith" in candidates(catalogue, ("Love", None, "Smith"))["writers"]
 
 
 @by_words
-def test_scores_are_those_of_rank_bm25(catalogue_of):
+def test_scores_are_those_of_rank_bm25(catalogue_of, monkeypatch):
+    for sounds in ("TITLE_SOUNDS", "NAME_SOUNDS"):
+        monkeypatch.setattr(bm25, sounds, {})
     rng = random.Random(0)
     works = [(rng.sample(WORDS, rng.randint(1, 5)), rng.sample(NAMES[:30], rng.randint(1, 3))) for _ in range(300)]
     catalogue = catalogue_of((" ".join(title), " ".join(name)) for title, name in works)
@@ -160,7 +163,7 @@ def test_scores_are_those_of_rank_bm25(catalogue_of):
         by_name = bm25.NAME_WORDS[1] * people.get_scores(name) + bm25.NAME_KEYS[1] * people.get_scores(
             ["=" + "".join(sorted(name))]
         )
-        expected = np.where(by_title > 0, by_title + by_name, 0)
+        expected = by_title + by_name
         found = candidates(catalogue, (" ".join(title), None, " ".join(name)), top=len(works))
         assert found["bm25"].to_numpy() == pytest.approx(expected[found["work"]], rel=1e-5)
         assert len(found) == (expected > 0).sum()
@@ -169,9 +172,9 @@ def test_scores_are_those_of_rank_bm25(catalogue_of):
 
 
 @by_words
-def test_a_candidate_shares_a_title_term(catalogue_of):
+def test_a_writer_s_other_works_follow_those_that_share_a_title_term(catalogue_of):
     found = candidates(catalogue_of(FEW), ("Harbour Lights", "Mira Okafor", None))
-    assert found["title"].to_list() == ["Glass Harbour"]
+    assert found["title"].to_list() == ["Glass Harbour", "Copper Moon", "Lanterns"]
 
 
 @by_words

@@ -63,7 +63,7 @@ def ranked(blocker, title, writers="", top=10):
 )
 def test_a_translated_title_finds_its_work(title, writers, work, hybrid, model):
     catalogue = catalogue_of()
-    assert ranked(catalogue.blocker, title, writers) == []
+    assert ranked(catalogue.blocker, title) == []
     assert ranked(blocker_of(catalogue, hybrid, model), title, writers, top=1) == [work]
 
 

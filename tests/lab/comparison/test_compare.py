@@ -1,5 +1,6 @@
 import json
 import shutil
+from pathlib import Path
 from xml.etree import ElementTree
 
 import polars as pl
@@ -104,6 +105,13 @@ def test_other_rows_are_not_answered_from_the_cache(suite, options, output, tmp_
     results = pl.read_csv(tmp_path / "fold" / "results.csv")
     assert 20 < results["test_lines"][0] < 55
     assert results.filter(contender="Cascade")["pair_f1"].item() > 0.75
+
+
+def test_a_model_of_format_1_can_be_measured(suite, tmp_path):
+    model = Path(__file__).parents[2] / "released/written/model"
+    fewer = ("--encoder", "none", "--no-magellan", "--share", 100)
+    assert compare(suite, tmp_path / "out", "--model", model, *fewer).exit_code == 0
+    assert pl.read_csv(tmp_path / "out/results.csv").filter(contender="New trees alone")["pair_f1"].item() > 0.75
 
 
 def test_a_labelled_set_is_scored_on_its_own_pairs_only(musiclink, suite, tmp_path):
