@@ -8,11 +8,15 @@ import json
 import sys
 import time
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 import pandas as pd
-import py_entitymatching as em
+
+# Magellan imports tkinter for a table viewer that is not used here, and Debian's Python comes without it.
+sys.modules["tkinter"] = SimpleNamespace(Frame=object)  # type: ignore[assignment]
+import py_entitymatching as em  # noqa: E402
 
 # Which of the recording's columns is compared with which of the work's.
 COMPARED = (
