@@ -100,7 +100,7 @@ class Bm25:
 
     def best(self, queries: Sequence[Queries], top: int, rows: np.ndarray = OWN_ROWS) -> pl.DataFrame:
         """As `candidates`, from the queries for titles and for names."""
-        held, terms = zip(*map(_looked_up, (self.titles, self.names), queries), strict=True)
+        held, terms = zip(*map(_looked_up, (self.titles, self.names), queries, strict=True), strict=True)
 
         def search(start: int, stop: int) -> pl.DataFrame:
             return rank(queries, terms, propose(queries, held, len(self), start, stop, top), rows, start, top)

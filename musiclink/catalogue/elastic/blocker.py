@@ -51,7 +51,7 @@ class ClusterBlocker:
         title_terms, name_terms = query_terms(recordings)
         near = near_titles(recordings.titles, partial(self.holders, TITLES))
         title_terms = with_neighbours(title_terms, recordings.titles, near, NEAR_TITLE)
-        queries, holders, numbers = zip(*map(self._asked, FIELDS, (title_terms, name_terms)), strict=True)
+        queries, holders, numbers = zip(*map(self._asked, FIELDS, (title_terms, name_terms), strict=True), strict=True)
 
         count = len(title_terms.starts) - 1
         starts = range(0, max(count, 1), QUERIES_PER_BATCH)
@@ -87,12 +87,12 @@ class ClusterBlocker:
         queries = weighed(terms, counts, self.manifest["works"], self.manifest["fields"][field]["terms"])
         return queries, holders, found.of_terms("number", END)
 
-    def _looked_up(self, field: str, hashes: np.ndarray) -> "LookedUp":
+    def _looked_up(self, field: str, hashes: np.ndarray) -> LookedUp:
         entries = self.index.pages(VOCABULARY, _distinct(self._rows(field, hashes)), TERM)
         held, places = pl.Series(entries["hash"].copy()), pl.int_range(len(entries), eager=True)
         return LookedUp(entries, pl.Series(hashes).replace_strict(held, places, default=-1).to_numpy())
 
-    def _postings(self, field: str, found: "LookedUp", is_wanted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def _postings(self, field: str, found: LookedUp, is_wanted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Where each wanted term's works begin, and the works."""
         rows = self._rows(field, found.entries["hash"])
         wanted = _distinct(rows[found.places[is_wanted]])
