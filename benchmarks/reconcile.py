@@ -1,6 +1,7 @@
-"""Times `musiclink reconcile` on generated links, beside plain Polars in floats. Each runs in a process of its own.
+"""Times the books on generated links. Each run is a process of its own.
 
-python benchmarks/reconcile.py [--lines 10000000] [--folder DIR]
+python benchmarks/reconcile.py long [--lines 10000000] [--against CHECKOUT]    one long run, beside another checkout's
+python benchmarks/reconcile.py year [--lines 1000000]                          twelve months, then explain and verify
 """
 
 import argparse
@@ -20,26 +21,12 @@ LINES_PER_WORK, WORKS_PER_PARTY, BATCH = 100, 5, 500_000
 SPLITS = ([100], [50, 50], [25, 25, 50], [33.33, 33.33, 33.33], [25, 25, 25, 25], [12.5, 12.5, 25, 20, 30])
 UNDER, OVER = [50, 25], [60, 50]
 
-JOIN = """
-import polars as pl
-links = pl.scan_csv("links.csv", infer_schema=False).filter(match_status="linked")
-paid = links.join(pl.scan_csv("shares.csv", infer_schema=False), left_on="match_work_id", right_on="work_id")
-paid = paid.with_columns(amount=pl.col("amount").cast(pl.Float64) * pl.col("share").cast(pl.Float64) / 100)
-"""
-SUM = 'paid.group_by("party", "currency").agg(pl.sum("amount")).sink_csv("out/payable.csv", mkdir=True, lazy=True)'
-DETAIL = """paid.select("usage_id", "match_work_id", "party", "share", "currency", "amount").sink_csv(
-    "out/lines.csv", mkdir=True, lazy=True)"""
 MUSICLINK = "from musiclink.cli import main; main()"
-RECONCILE = [MUSICLINK, "reconcile", "links.csv", "catalogue.csv", "--shares", "shares.csv", "-o", "out", "-q"]
-JOBS = {
-    "musiclink reconcile": RECONCILE,
-    "musiclink reconcile --no-line-detail": [*RECONCILE, "--no-line-detail"],
-    "Polars: join and sum in floats": [f"{JOIN}pl.collect_all([{SUM}])"],
-    "Polars: the same, and the line detail": [f"{JOIN}pl.collect_all([{SUM}, {DETAIL}])"],
-}
+RECONCILE = ["reconcile", "links.csv", "catalogue.csv", "--shares", "shares.csv", "-q", "-o"]
+HEADER = "| | Wall | CPU | Peak memory |\n|---|--:|--:|--:|"
 
 
-def generate(folder, lines):
+def generate(folder, lines, month=1):
     """A few works get most lines. 94% of recordings are linked; 2% of works are under-claimed and 1% over-claimed."""
     random, count = np.random.default_rng(4), max(lines // LINES_PER_WORK, 100)
     number = pl.int_range(count)
@@ -54,6 +41,8 @@ def generate(folder, lines):
     shares = works.select("work_id", share=splits.gather(kinds)).explode("share")
     parties = pl.Series(random.integers(count // WORKS_PER_PARTY, size=shares.height))
     shares.with_columns(party="Rights Holder " + parties.cast(pl.String)).write_csv(folder / "shares.csv")
+
+    random = np.random.default_rng(month)
 
     def some(*values):
         return pl.Series(values).gather(random.integers(len(values), size=size))
@@ -75,7 +64,7 @@ def generate(folder, lines):
                 amount=pl.Series(micros).cast(pl.Decimal(18, 6)) / 1_000_000,
                 currency=some("EUR", "EUR", "EUR", "USD"),
                 territory=some("DE", "FR", "GB", "US", "JP"),
-                date=some(*(f"2025-01-{day:02}" for day in range(1, 32))),
+                date=some(*(f"2025-{month:02}-{day:02}" for day in range(1, 29))),
                 source=some("Streamly", "Tunebox", "Radio One"),
                 match_status=status.otherwise(pl.lit("unmatched")),
                 match_work_id=pl.when(fate < 94).then("work_id"),
@@ -89,33 +78,82 @@ def generate(folder, lines):
             ).write_csv(file, include_header=start == 0)
 
 
-def measure(folder, arguments):
-    """Wall seconds, CPU seconds, peak resident GB and GB written."""
-    shutil.rmtree(folder / "out", ignore_errors=True)
+def decide(folder, month):
+    """Ten recordings in review are accepted, and two paid ones are moved to another work."""
+    links = pl.read_csv(folder / "links.csv", n_rows=50_000, infer_schema=False).unique("isrc", maintain_order=True)
+    accepted = links.filter(match_status="review").sample(10, seed=month).with_columns(work_id="match_candidates")
+    moved = links.filter(match_status="linked").sample(2, seed=month).with_columns(work_id=pl.lit("W0000042"))
+    pl.concat([accepted, moved]).select("title", "artist", "isrc", "work_id").write_csv(folder / "decided.csv")
+
+
+def measure(name, folder, arguments, checkout=None):
+    """Prints a row of HEADER, unless it has no name. Returns the wall and CPU seconds."""
+    environment = os.environ | ({"PYTHONPATH": str(checkout.resolve())} if checkout else {})
     started = time.monotonic()
-    process = subprocess.Popen([sys.executable, "-c", *arguments], cwd=folder)
+    command = [sys.executable, "-c", MUSICLINK, *arguments]
+    process = subprocess.Popen(command, cwd=folder, env=environment, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
+    said = process.stdout.read().decode()
     _, status, used = os.wait4(process.pid, 0)
-    wall = time.monotonic() - started
     if status:
-        sys.exit("The job failed.")
-    written = sum(path.stat().st_size for path in (folder / "out").rglob("*"))
-    return wall, used.ru_utime + used.ru_stime, used.ru_maxrss * 1024 / 1e9, written / 1e9
+        sys.exit(said)
+    seconds = np.array([time.monotonic() - started, used.ru_utime + used.ru_stime])
+    if name:
+        print(
+            f"| {name} | {seconds[0]:.1f} s | {seconds[1]:.1f} s | {used.ru_maxrss * 1024 / 1e9:.2f} GB |", flush=True
+        )
+    return seconds
+
+
+def long_run(folder, options):
+    if not (folder / "links.csv").exists():
+        apart(generate, folder, options.lines)
+    print(f"{options.lines:,} lines, {(folder / 'links.csv').stat().st_size / 1e9:.2f} GB of CSV\n\n{HEADER}")
+    checkouts = {"this checkout": None} | ({str(options.against): options.against} if options.against else {})
+    for _ in range(options.rounds):
+        for name, checkout in checkouts.items():
+            measure(name, folder, [*RECONCILE, "out"], checkout)
+            shutil.rmtree(folder / "out")
+            (folder / "decisions.sqlite").unlink(missing_ok=True)
+
+
+def year(folder, options):
+    for old in folder.iterdir():
+        shutil.rmtree(old) if old.is_dir() else old.unlink()
+    print(f"{options.lines:,} lines a month\n\n{HEADER}")
+    seconds = []
+    for month in range(1, 13):
+        apart(generate, folder, options.lines, month)
+        apart(decide, folder, month)
+        measure(None, folder, ["decisions", "import", "decisions.sqlite", "decided.csv", "catalogue.csv", "--overrule"])
+        if month == 1:
+            # So that the first month does not pay for compiling.
+            measure(None, folder, [*RECONCILE, "trial", "--dry-run"])
+        seconds.append(measure(f"month {month}", folder, [*RECONCILE, f"2025-{month:02}"]))
+    party = pl.read_csv(folder / "shares.csv", n_rows=1)["party"].item()
+    for query in (party, "W0000000", "ZZBEN0000001"):
+        measure(f"`explain {query}`", folder, ["explain", query])
+    measure("`verify`", folder, ["verify"])
+    print(
+        "\nThe twelfth month took {:.2f} times the first's wall time, and {:.2f} times its CPU.".format(
+            *seconds[-1] / seconds[0]
+        )
+    )
+    print(f"The store has {(folder / 'decisions.sqlite').stat().st_size / 1e9:.2f} GB.")
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--lines", type=int, default=10_000_000)
-    parser.add_argument("--folder", type=Path, help="Keep the generated files here, and use them again.")
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("job", choices=["long", "year"])
+    parser.add_argument("--lines", type=int)
+    parser.add_argument("--against", type=Path, help="Another checkout, whose dependencies must be installed.")
+    parser.add_argument("--rounds", type=int, default=1)
+    parser.add_argument("--folder", type=Path, help="Keep the generated files here.")
     options = parser.parse_args()
+    options.lines = options.lines or (10_000_000 if options.job == "long" else 1_000_000)
     with tempfile.TemporaryDirectory() as scratch:
-        folder = (options.folder or Path(scratch)) / f"reconcile-{options.lines}"
-        if not folder.exists():
-            folder.mkdir(parents=True)
-            apart(generate, folder, options.lines)
-        print(f"{options.lines:,} lines, {(folder / 'links.csv').stat().st_size / 1e9:.2f} GB of CSV\n")
-        print("| | Wall | CPU | Peak memory | Written |\n|---|--:|--:|--:|--:|")
-        for name, arguments in JOBS.items():
-            print("| {} | {:.1f} s | {:.1f} s | {:.2f} GB | {:.2f} GB |".format(name, *measure(folder, arguments)))
+        folder = (options.folder or Path(scratch)) / f"{options.job}-{options.lines}"
+        folder.mkdir(parents=True, exist_ok=True)
+        (long_run if options.job == "long" else year)(folder, options)
 
 
 if __name__ == "__main__":

@@ -23,7 +23,7 @@ def units_of(number: Decimal) -> int:
 
 
 def as_decimal(units: pl.Expr) -> pl.Expr:
-    return units.cast(pl.Decimal(38, 0)) * pl.lit(Decimal(1) / ONE, AMOUNT)
+    return units.cast(UNITS).reinterpret(dtype=AMOUNT)
 
 
 def plain(rows: pl.DataFrame) -> pl.DataFrame:
@@ -48,12 +48,20 @@ def exact_parts(amounts: pl.Series, weights: pl.Series, totals: pl.Series) -> pl
     """As `part_of`, for numbers of any size: where 128 bits may not do, Python's integers are used."""
     rows = pl.DataFrame({"amount": amounts, "weight": weights, "total": totals})
     amount, weight, total = map(pl.col, rows.columns)
-    parts = rows.lazy().select(part_of(amount, weight, total)).collect(engine="streaming").to_series()
-    if rows.select(weight.max().cast(pl.Float64) * total.max().cast(pl.Float64) < _MOST_PRODUCT).item() is not False:
+    sizes = [amount.abs().max(), weight.max(), total.max()]
+    most_amount, most_weight, most_total = (size or 0 for size in rows.select(sizes).row(0))
+    # Dividing is what takes the time, and is done once where the product fits.
+    part = (
+        amount.sign() * (amount.abs() * weight // total)
+        if most_amount * most_weight < _MOST_PRODUCT
+        else part_of(amount, weight, total)
+    )
+    parts = rows.lazy().select(part).collect(engine="streaming").to_series()
+    if min(most_amount, most_total) * most_weight < _MOST_PRODUCT:
         return parts
     product = pl.min_horizontal(amount.abs(), total).cast(pl.Float64) * weight.cast(pl.Float64)
     large = rows.select(product >= _MOST_PRODUCT).to_series().arg_true()
-    exact = [abs(one) * part // whole * (-1 if one < 0 else 1) for one, part, whole in rows[large].iter_rows()]
+    exact = [abs(one) * share // whole * (-1 if one < 0 else 1) for one, share, whole in rows[large].iter_rows()]
     return parts.scatter(large, pl.Series(exact, dtype=UNITS))
 
 

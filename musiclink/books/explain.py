@@ -106,7 +106,7 @@ class _Books:
         is_its, works = pl.col("work_id") == work_id, pl.Series([work_id])
         title = self.links.filter(is_its)["work_title"].last()
         story = (self._earnings(self._under(is_its), is_its), self._unpaid_on(works), self._shares_of(works))
-        return Account(WORK, f"{work_id}, {title}" if title else work_id, pl.DataFrame(), *story)
+        return Account(WORK, f"{work_id}, {title!s}" if title else work_id, pl.DataFrame(), *story)
 
     def _earnings(self, uses: pl.Expr, portions: pl.Expr) -> pl.DataFrame:
         rows = pl.concat(

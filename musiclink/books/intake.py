@@ -17,6 +17,7 @@ from musiclink.core.errors import InputError
 from musiclink.formats import UsageLog, canonical_right
 from musiclink.formats.amounts import currency_codes
 from musiclink.formats.columns import usage_candidates
+from musiclink.formats.long_links import LongLinks
 from musiclink.formats.long_usage import LongLog
 from musiclink.formats.table import NO_TEXT, refuse_any, with_trimmed
 
@@ -28,7 +29,7 @@ class Sender:
     """Logs that share their terms, and with them any pool."""
 
     terms: Terms
-    logs: Sequence[LongLog]
+    logs: Sequence[LongLog | LongLinks]
     # The `match_` columns of a piece's lines. A links file has them among its own.
     matches: Callable[[UsageLog], pl.DataFrame] = lambda log: log.lines
 
@@ -52,7 +53,7 @@ def funded_lines(senders: Iterable[Sender], rules: Rules) -> Iterator[tuple[int,
                 refuse_any(lines, too_much, "the amounts add up to 10^25 or more by this line.")
                 turnover += float(sizes.sum())
                 yield number + report, sender, lines
-            number += len(logs.reports)
+            number += report + 1
 
 
 def converted(lines: pl.DataFrame, rules: Rules, among: pl.Expr | bool = True) -> pl.DataFrame:

@@ -25,6 +25,7 @@ from musiclink.core.schemas import REVIEW
 from musiclink.formats import LongLog, read_shares
 from musiclink.formats.catalogue import source_name
 from musiclink.formats.columns import SUSPENSE_ID
+from musiclink.formats.long_links import LongLinks
 from musiclink.formats.options import DEFAULTS
 from musiclink.linking.pipeline import Linker
 from musiclink.linking.provenance import Input, checksummed, linking_inputs, stated
@@ -134,11 +135,9 @@ class Repertoire:
         for delivery in self._job.deliveries:
             options = delivery.terms.usage_options
             if self._job.is_linked:
-                logs = [
-                    LongLog(file, options, self._batch_store(), self._progress, links=True) for file in delivery.files
-                ]
-                self.notes += [note for log in logs for note in log.notes]
+                logs = [LongLinks(file, options, self._batch_store()) for file in delivery.files]
                 yield Sender(delivery.terms, logs)
+                self.notes += [note for log in logs for note in log.notes]
             elif delivery.files:
                 log = LongLog(list(delivery.files), options, self._batch_store(), self._progress)
                 run = self._match(log, replace(self._settings, usage_options=options, sender_ids=delivery.sender_ids))

@@ -48,10 +48,20 @@ class Outcome:
         counts = counts.group_by("link", "source").sum().filter(pl.col("lines") > 0)
         minimums = None if job.store is None else job.rules.minimum_units()
         outcome = cls(
-            *(ledger, keeper.splits, keeper.shares, keeper.payees.table(), keeper.links.table(last_decision)),
-            *(sums, postings.moves(), postings.received(), fine, uses, pl.concat(held), held_lines),
-            sums.group_by(name for name in TOTAL if name != "amount").agg(pl.sum("amount")),
-            accounts_after(ledger.state("accounts"), sums, keeper.payees.parties(), minimums),
+            ledger=ledger,
+            splits=keeper.splits,
+            shares=keeper.shares,
+            payees=keeper.payees.table(),
+            links=keeper.links.table(last_decision),
+            sums=sums,
+            moves=postings.moves(),
+            received=postings.received(),
+            new_uses=fine,
+            uses=uses,
+            held=pl.concat(held),
+            held_lines=held_lines,
+            totals=sums.group_by(name for name in TOTAL if name != "amount").agg(pl.sum("amount")),
+            accounts=accounts_after(ledger.state("accounts"), sums, keeper.payees.parties(), minimums),
         )
         outcome.check_balance()
         for name in ("totals", "links", "payees", "accounts"):
@@ -65,7 +75,7 @@ class Outcome:
     def check_balance(self) -> None:
         """New money is all in the buckets, and the held buckets are all in the held lines."""
         for one, other in (
-            (self.totals.filter(~pl.col("event").is_in([CARRIED])), self.received),
+            (self.totals.filter(pl.col("event") != CARRIED), self.received),
             (self.totals.filter(is_held), self.held),
         ):
             both = pl.concat([one.select("currency", "amount"), other.select("currency", pl.col("amount") * -1)])

@@ -66,8 +66,15 @@ def write_tables(outcome: Outcome, result: Reconciliation, works: Works, folder:
     for name, table in tables.items():
         write_table(table, folder / f"{name}.csv")
     Statements(
-        *(outcome.accounts.filter("is_active"), outcome.sums, outcome.new_uses, outcome.moves, _held_by_payee(outcome)),
-        *(outcome.splits, outcome.payees, outcome.links, works.rows),
+        accounts=outcome.accounts.filter("is_active"),
+        sums=outcome.sums,
+        uses=outcome.new_uses,
+        moves=outcome.moves,
+        held=_held_by_payee(outcome),
+        splits=outcome.splits,
+        payees=outcome.payees,
+        links=outcome.links,
+        works=works.rows,
     ).write(folder / STATEMENTS_FOLDER)
 
 

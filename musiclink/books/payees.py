@@ -40,7 +40,8 @@ class Payees:
         self._payees = [_Payee(*row) for row in known.iter_rows()]
         self._earlier_shares = earlier_shares
         self._by_member: dict[str, int] = {}
-        self._by_ipi, self._by_name = defaultdict(list), defaultdict(list)
+        self._by_ipi: dict[str, list[int]] = defaultdict(list)
+        self._by_name: dict[str, list[int]] = defaultdict(list)
         for number, payee in enumerate(self._payees):
             self._index(number, payee)
         self.notes: list[str] = []

@@ -118,7 +118,9 @@ def _cells(log: UsageLog, column: str) -> pl.Series:
     """Without case or spaces at the ends."""
     name = next((name for name in log.lines.columns if column_key(name) == column_key(column)), None)
     if name is None:
-        raise InputError(f'{log.places["file"].first()}: has no column "{column}", which its source\'s settings name.')
+        raise InputError(
+            f'{log.places["file"].first()!s}: has no column "{column}", which its source\'s settings name.'
+        )
     return log.lines[name].str.strip_chars().str.to_lowercase().replace("", None)
 
 

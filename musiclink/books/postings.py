@@ -126,7 +126,7 @@ class Postings:
                 labels=pl.concat_str(pl.exclude("reason").fill_null(""), separator=","), reason="reason"
             )
             self._portion_texts = pl.concat([self._portion_texts, texts], rechunk=True)
-        of_line = csv_cells(lines.select("file", "line", "currency", "event"))[postings["row"]]
+        of_line = csv_cells(lines.select("file", "line", "currency", "event")).cast(pl.String)[postings["row"]]
         rows = of_line.hstack([*self._portion_texts[postings["portion"]], postings["amount"]])
         rows = rows.select("file", "line", "labels", "currency", as_decimal(pl.col("amount")), "reason", "event")
         rows.write_csv(self._detail, include_header=False, quote_style="never")

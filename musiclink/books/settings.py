@@ -127,7 +127,7 @@ class Society:
         Without `logs`, the sources' patterns find them. A pattern without the period passes over what `is_paid`.
         """
         files: dict[str, list[Any]] = {name: [] for name in self.given.get("sources", {})}
-        strays = []
+        strays: list[Any] = []
         for log in logs or self._found(period, is_paid):
             owners = [name for name in files if isinstance(log, str | Path) and self._is_of(name, Path(log))]
             if len(owners) > 1:
@@ -136,7 +136,7 @@ class Society:
                 )
             (files[owners[0]] if owners else strays).append(log)
         deliveries = [self._delivery(name, period, found, terms) for name, found in files.items()]
-        shared = {key: self.given.get(key) for key in _DEFAULTS_OF_SOURCES} | terms
+        shared: dict[str, Any] = {key: self.given.get(key) for key in _DEFAULTS_OF_SOURCES} | terms
         for log in strays:
             name = Path(log).name if isinstance(log, str | Path) else None
             deliveries.append(Delivery(Terms(named_after=name, **shared), [log]))

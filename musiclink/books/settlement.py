@@ -28,7 +28,10 @@ def settled(lines: pl.DataFrame, splits: Splits, claw_back: bool) -> pl.DataFram
     hard = cases.filter(pl.col("split") != pl.col("due"), has_given_up | (has_paid & ~pl.col("is_corrected")))
     hard = hard.unique(maintain_order=True)
     parts = splits.parts(pl.concat([hard["split"], hard["due"]]))
-    targets = [_next(parts[split], parts[due], *flags, claw_back) for split, due, *flags in hard.iter_rows()]
+    targets = [
+        _next(parts[split], parts[due], corrected, by_person, claw_back)
+        for split, due, corrected, by_person in hard.iter_rows()
+    ]
     hard = hard.with_columns(
         next=splits.add_parts([parts for parts, _ in targets]),
         is_whole=pl.Series([is_whole for _, is_whole in targets], dtype=pl.Boolean),

@@ -4,8 +4,10 @@ import hashlib
 import io
 import re
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -64,9 +66,13 @@ class Statements:
             zip(detailed.claims["payee"].unique(maintain_order=True), map(file_name, index["party"]), strict=True)
         )
         folder.mkdir()
-        checksums = _write_csv_files(detailed, names, folder)
-        summed = detailed if detailed.count <= MOST_WORKBOOK_ROWS else _Rows(self, *self._by_work())
-        _write_workbooks(summed, names, folder)
+        # Compressing takes one core only.
+        with ThreadPoolExecutor(1) as aside:
+            is_long = detailed.count > MOST_WORKBOOK_ROWS
+            workbooks = aside.submit(
+                lambda: _write_workbooks(_Rows(self, *self._by_work()) if is_long else detailed, names, folder)
+            )
+            checksums = _write_csv_files(detailed, names, folder) | workbooks.result()
         index = index.select("party", pl.Series("statement", list(names.values()), pl.String), "member", "ipi")
         write_table(index, folder / "index.csv")
         STATEMENTS.write_manifest(folder, {}, checksums)
@@ -212,7 +218,8 @@ def _entry_of_event() -> pl.Expr:
 
 def _write_csv_files(rows: _Rows, names: dict[int, str], folder: Path) -> dict[str, str]:
     """Returns their checksums, which saves reading them again."""
-    header, digests = ",".join(COLUMNS).encode() + b"\n", {}
+    header = memoryview(",".join(COLUMNS).encode() + b"\n")
+    digests: dict[str, Any] = {}
     for batch in rows.batches(ROWS_PER_BATCH, as_csv=True):
         batch.drop("payee").write_csv(content := io.BytesIO(), include_header=False, quote_style="never")
         text = content.getbuffer()
@@ -229,15 +236,18 @@ def _write_csv_files(rows: _Rows, names: dict[int, str], folder: Path) -> dict[s
     return {name: digest.hexdigest() for name, digest in digests.items()}
 
 
-def _write_workbooks(rows: _Rows, names: dict[int, str], folder: Path) -> None:
+def _write_workbooks(rows: _Rows, names: dict[int, str], folder: Path) -> dict[str, str]:
+    """Returns their checksums."""
     (every,) = rows.batches(rows.count + 1)
     sheets = Sheets(every.drop("payee"), ("share", "lines", "amount", "plays", "held"), _WIDTHS)
-    start = 0
+    start, digests = 0, {}
     for count, payee in every["payee"].rle().struct.unnest().iter_rows():
         for part, first in enumerate(range(start, start + count, EXCEL_ROWS - 1), 1):
-            path = folder / (f"{names[payee]}.xlsx" if part == 1 else f"{names[payee]}-{part}.xlsx")
-            sheets.write(path, first, min(start + count - first, EXCEL_ROWS - 1))
+            name = f"{names[payee]}.xlsx" if part == 1 else f"{names[payee]}-{part}.xlsx"
+            (folder / name).write_bytes(book := sheets.workbook(first, min(start + count - first, EXCEL_ROWS - 1)))
+            digests[name] = CHECKSUM(book).hexdigest()
         start += count
+    return digests
 
 
 def file_name(party: str) -> str:

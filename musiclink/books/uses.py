@@ -33,8 +33,7 @@ def new_uses(lines: pl.LazyFrame) -> pl.DataFrame:
         pl.col("first_day").dt.month_start(), pl.col("last_day").dt.month_end()
     )
     uses = lines.group_by("split", *USE_KEYS).agg(pl.sum("amount", "plays"), pl.min("id"), lines=pl.len())
-    uses = uses.collect(engine="streaming")
-    return uses.sort("split", pl.col("currency").to_physical(), "id").drop("id")
+    return uses.collect(engine="streaming").sort("split", pl.col("currency").to_physical(), "id").drop("id")
 
 
 def coarse(uses: pl.DataFrame) -> pl.DataFrame:

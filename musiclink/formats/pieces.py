@@ -67,7 +67,7 @@ class PieceKeeper:
             return Pieces([table], [table], table.rows.height, {})
         pieces: list[Table | str] = []
         samples, height = [], 0
-        for table in _table_pieces(part, known, options):
+        for table in table_pieces(part, known, options):
             self._progress("Reading the log", self._pieces_read, None)
             self._pieces_read += 1
             # A cell takes 16 bytes besides its text.
@@ -82,7 +82,7 @@ class PieceKeeper:
         return Pieces(pieces, samples, height, self._batch_store)
 
 
-def _table_pieces(part: Part, known: Vocabulary, options: ReadOptions) -> Iterator[Table]:
+def table_pieces(part: Part, known: Vocabulary, options: ReadOptions) -> Iterator[Table]:
     """What `load_table` gives, in at least one piece. A workbook and JSON other than JSON Lines come whole."""
     is_one_value = isinstance(part, File) and is_json(part) and not is_json_lines(part)
     if isinstance(part, File) and is_parquet(part):

@@ -59,7 +59,7 @@ def refuse_repeated_logs(log: LongLog) -> None:
     """Before they are linked into one file, in which nothing would show that they were two."""
     if len(log.reports) < 2:
         return
-    pieces, is_vague = defaultdict(list), {}
+    pieces, is_vague = defaultdict(list), dict[tuple[int, str], bool]()
     for number, piece in log.numbered():
         is_new = piece.lines[SUSPENSE_ID].is_null() if SUSPENSE_ID in piece.lines else True
         figures = piece.weights().with_columns(is_negative=piece.fields["amount"].str.contains(r"[-(]"))

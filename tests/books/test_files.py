@@ -125,6 +125,15 @@ def test_a_bad_line_in_a_later_piece_is_named(reconciled, saved, monkeypatch, ba
         reconciled(saved(f"{text}{bad}\n"))
 
 
+def test_a_later_piece_that_is_in_doubt_is_read_by_the_whole_file(reconciled, saved, monkeypatch):
+    monkeypatch.setattr(pieces, "PIECE_BYTES", 100)
+    header, line = "title,amount,match_status,match_work_id\n", "Song,{},linked,W1\n".format
+    plain = header + line("1.25") * 8
+    assert reconciled(saved(plain + line("1.250") * 20)).payable["amount"].item() == 35
+    with pytest.raises(InputError, match="decimal comma"):
+        reconciled(saved(plain + line('"1,25"') * 20))
+
+
 def test_a_copy_of_a_links_file_is_not_paid_again(reconciled, saved):
     text = long_links().write_csv()
     with pytest.raises(InputError, match=r"copy\.csv: is given twice"):
