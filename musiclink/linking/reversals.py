@@ -8,7 +8,7 @@ from musiclink.core.schemas import BY_PAYMENT, LINKED, LIST_SEPARATOR, OFFERED, 
 from musiclink.formats import UsageLog
 from musiclink.store.database import DecisionStore
 from musiclink.store.decisions import Work
-from musiclink.store.keys import text_keys
+from musiclink.store.keys import recording_keys, text_keys
 from musiclink.store.stored_decisions import StoredDecisions
 from musiclink.store.works import CHANGED, GONE, WorkFinder, changed_works
 
@@ -43,18 +43,20 @@ def standing_payments(recordings: pl.DataFrame, decisions: StoredDecisions) -> p
 
 
 def payments_behind(recordings: pl.DataFrame, payments: pl.DataFrame, finder: WorkFinder) -> pl.DataFrame:
-    """Those of the distinct `recordings` that were paid, each with its `key`, `last_decision` and a verdict.
+    """Those of the distinct `recordings` that were paid, each with its decisions' `key`, `last_decision` and a verdict.
 
-    Payments on the very same cells count first; failing those, any on the same key.
+    Payments on the very same cells count first; failing those, any on the same title and names.
     """
-    recordings = recordings.with_columns(key=text_keys(recordings, finder.normalizer))
+    normalizer = finder.normalizer
+    recordings = recordings.with_columns(key=recording_keys(recordings, normalizer))
     exact = recordings.join(payments, on=RECORDING_COLUMNS, nulls_equal=True)
     others = recordings.join(exact, on=RECORDING_COLUMNS, nulls_equal=True, how="anti")
     if others.is_empty():
         behind = exact
     else:
-        by_key = payments.with_columns(key=text_keys(payments, finder.normalizer)).drop(RECORDING_COLUMNS)
-        behind = pl.concat([exact, others.join(by_key, on="key").select(exact.columns)])
+        by_text = payments.with_columns(text=text_keys(payments, normalizer)).drop(RECORDING_COLUMNS)
+        others = others.with_columns(text=text_keys(others, normalizer)).join(by_text, on="text")
+        behind = pl.concat([exact, others.select(exact.columns)])
     paid = behind.group_by(*RECORDING_COLUMNS, "key").agg(
         pl.max("last_decision", "paid_at"), paid=pl.struct("work_id", "work_title", "work_writers").unique()
     )
