@@ -1,6 +1,7 @@
 """How a run's lines fared, and how many of its links should be expected to be wrong."""
 
 from dataclasses import dataclass
+from functools import cache
 
 import polars as pl
 
@@ -10,6 +11,7 @@ from musiclink.normalize import Normalizer
 from musiclink.store.keys import recording_keys
 
 TALLY_KEYS = (*RECORDING_COLUMNS, "match_status", "match_method", "match_score", "match_reason", "source", "currency")
+_normalizer = cache(Normalizer)
 
 
 @dataclass(frozen=True)
@@ -34,7 +36,7 @@ def with_keys(rows: pl.DataFrame) -> pl.DataFrame:
     """With a `key` that is the same for the spellings that one decision would cover."""
     recordings = rows.select(RECORDING_COLUMNS).unique()
     cells = pl.concat_str(pl.col(RECORDING_COLUMNS).fill_null(""), separator="\n")
-    recordings = recordings.with_columns(key=pl.coalesce(recording_keys(recordings, Normalizer()), cells))
+    recordings = recordings.with_columns(key=pl.coalesce(recording_keys(recordings, _normalizer()), cells))
     return rows.join(recordings, on=RECORDING_COLUMNS, how="left", nulls_equal=True, maintain_order="left")
 
 

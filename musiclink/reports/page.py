@@ -1,6 +1,7 @@
 """Fills a template. Everything that comes from a user is escaped by Jinja, and the page has no script."""
 
 from decimal import ROUND_HALF_UP, Decimal, localcontext
+from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -16,8 +17,15 @@ TEMPLATES = Path(__file__).parent / "templates"
 def write_page(template: str | Path, path: str | Path, **content: Any) -> None:
     """`template` is a name in TEMPLATES, or the whole path of one that builds on those."""
     template = TEMPLATES / template
+    with replacing(path) as draft:
+        page = _pages(template.parent).get_template(template.name).render(version=version("musiclink"), **content)
+        draft.write_text(page, encoding="utf-8", errors="replace")
+
+
+@cache
+def _pages(folder: Path) -> jinja2.Environment:
     pages = jinja2.Environment(
-        loader=jinja2.FileSystemLoader([template.parent, TEMPLATES]),
+        loader=jinja2.FileSystemLoader([folder, TEMPLATES]),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
@@ -25,9 +33,7 @@ def write_page(template: str | Path, path: str | Path, **content: Any) -> None:
         finalize=lambda value: "" if value is None else value,
     )
     pages.filters |= {"money": money, "exact": exact, "thousands": "{:,}".format, "percent": percent}
-    with replacing(path) as draft:
-        page = pages.get_template(template.name).render(version=version("musiclink"), **content)
-        draft.write_text(page, encoding="utf-8", errors="replace")
+    return pages
 
 
 def money(amount: Decimal, currency: str | None) -> str:

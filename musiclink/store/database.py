@@ -45,7 +45,7 @@ class DecisionStore(Connection):
         with as_input_error(path):
             # SQLite's default journal, unlike WAL, leaves a finished write in the one file that users copy.
             database = sqlite3.connect(
-                address, SECONDS_TO_WAIT, isolation_level=None, check_same_thread=False, uri=True
+                address, timeout=SECONDS_TO_WAIT, isolation_level=None, check_same_thread=False, uri=True
             )
         super().__init__(path, database)
         try:
