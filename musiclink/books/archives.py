@@ -17,7 +17,7 @@ class Archive(NamedTuple):
     directory: bytes = b""
     size: int = 0
 
-    def plus(self, name: str, content: bytes, deflate: bool = False) -> "Archive":
+    def plus(self, name: str, content: bytes, deflate: bool = False) -> Archive:
         method, data = (_DEFLATED, zlib.compress(content, 1, -zlib.MAX_WBITS)) if deflate else (_STORED, content)
         path, lengths = name.encode("ascii"), (len(data), len(content), len(name))
         facts = struct.pack("<5H3L2H", _VERSION, 0, method, _TIME, _DATE, zlib.crc32(content), *lengths, 0)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from musiclink.books.exact import MOST_MONEY, ONE, UNITS, part_of
+from musiclink.books.exact import MOST_MONEY, ONE, UNITS, as_decimal, part_of
 from musiclink.books.fingerprints import content_digests
 from musiclink.books.pools import Pools
 from musiclink.books.schemas import GIVEN_LINK, LABEL, NUMBER
@@ -14,6 +14,8 @@ from musiclink.books.suspense import CARRIED_COLUMNS, OTHER_CELLS
 from musiclink.books.terms import Rules, Terms, currency_code
 from musiclink.core import schemas
 from musiclink.core.errors import InputError
+from musiclink.core.frames import RECORDING
+from musiclink.core.sums import RunningSums
 from musiclink.formats import UsageLog, canonical_right
 from musiclink.formats.amounts import currency_codes
 from musiclink.formats.columns import usage_candidates
@@ -22,6 +24,8 @@ from musiclink.formats.long_usage import LongLog
 from musiclink.formats.table import NO_TEXT, refuse_any, with_trimmed
 
 _MATCHES = [name for name in GIVEN_LINK if name.startswith("match_")]
+# So that no sum of weights overflows.
+_MOST_WEIGHT = pl.lit(10**15 * ONE, UNITS)
 
 
 @dataclass(frozen=True)
@@ -41,8 +45,7 @@ def funded_lines(senders: Iterable[Sender], rules: Rules) -> Iterator[tuple[int,
     """
     turnover, number = 0.0, 0
     for sender in senders:
-        pieces = (log for logs in sender.logs for log in logs)
-        pools = Pools(sender.terms, pieces) if sender.terms.is_pool else None
+        pools = _pools(sender.terms, sender.logs)
         for logs in sender.logs:
             for report, log in logs.numbered():
                 lines = _typed(log, sender, rules, pools)
@@ -54,6 +57,23 @@ def funded_lines(senders: Iterable[Sender], rules: Rules) -> Iterator[tuple[int,
                 turnover += float(sizes.sum())
                 yield number + report, sender, lines
             number += report + 1
+
+
+def valued_totals(logs: LongLog, terms: Terms, rules: Rules) -> pl.DataFrame:
+    """As `LongLog.totals`, with each line's source and money as the books will have them, all files as one."""
+    sums, pools = RunningSums(*schemas.USAGE_TOTAL_KEYS), _pools(terms, [logs])
+    for log in logs:
+        amounts, currencies = log.royalties(terms.royalty_percent())
+        lines = converted(_valued(log, terms, pools, amounts, _by_value(currencies, currency_codes)), rules)
+        lines = lines.select(
+            *log.fields.select(*RECORDING),
+            pl.col("source", "currency").cast(pl.String),
+            amount=as_decimal(pl.col("amount").abs().clip(0, _MOST_WEIGHT)),
+            plays=_plays(log).abs(),
+            file=NO_TEXT,
+        )
+        sums.add(lines, "plays", "amount")
+    return sums.total()
 
 
 def converted(lines: pl.DataFrame, rules: Rules, among: pl.Expr | bool = True) -> pl.DataFrame:
@@ -76,11 +96,44 @@ def _rate(rules: Rules) -> pl.Expr:
     return pl.col("currency").cast(pl.String).replace_strict(rules.rate_units(), default=None, return_dtype=UNITS)
 
 
+def _pools(terms: Terms, logs: Sequence[LongLog | LongLinks]) -> Pools | None:
+    return Pools(terms, (piece for log in logs for piece in log)) if terms.is_pool else None
+
+
+def _valued(
+    log: UsageLog, terms: Terms, pools: Pools | None, amounts: pl.Series, currencies: pl.Series
+) -> pl.DataFrame:
+    """Each line's source and money, from its royalty if it has one."""
+    amounts = amounts.to_physical()
+    sources = log.fields["source"] if terms.source is None else _stated_source(log)
+    money = pl.DataFrame(
+        {
+            "amount": amounts.fill_null(pools.amounts(log)) if pools else amounts,
+            "currency": _or(currencies, currency_code(terms.currency)),
+            "source": _or(sources, terms.source or terms.named_after),
+        }
+    )
+    if money["amount"].has_nulls():
+        refuse_any(
+            log.places,
+            money["amount"].is_null() & log.is_revenue(),
+            "has the service's revenue, which is no royalty. Give the percentage of it that is due with --royalty-rate"
+            " or the fee with --pool, or either for its source in musiclink.toml.",
+        )
+        refuse_any(
+            log.places,
+            money["amount"].is_null(),
+            "has no amount. Write 0 if it earned nothing; for a log without money, give the fee with --pool, or as its"
+            " source's pool in musiclink.toml.",
+        )
+    return money.with_columns(received=pl.lit(None, UNITS), received_in=pl.lit(None, LABEL))
+
+
 def _typed(log: UsageLog, sender: Sender, rules: Rules, pools: Pools | None) -> pl.DataFrame:
     terms, fields = sender.terms, log.fields
     own = _columns(sender.matches(log), _MATCHES).hstack(_columns(log.lines, CARRIED_COLUMNS))
     lines = with_trimmed(own, ["match_status", "match_work_id", "match_method", *CARRIED_COLUMNS])
-    lines = lines.hstack([*log.places.select("file", "line"), *fields.select(*schemas.RECORDING_COLUMNS, "duration")])
+    lines = lines.hstack([*log.places.select("file", "line"), *fields.select(*RECORDING, "duration")])
     _check_statuses(lines)
 
     amounts, currencies = log.royalties(terms.royalty_percent())
@@ -92,23 +145,18 @@ def _typed(log: UsageLog, sender: Sender, rules: Rules, pools: Pools | None) -> 
             _stated_source(log),
         ]
     )
-    amounts, plays = amounts.to_physical(), _plays(log)
+    money, plays = _valued(log, terms, pools, amounts, stated["currency"]), _plays(log)
     first_days, last_days = _days(log)
     # A report is the same report at any royalty rate.
-    printed = log.amounts().to_physical() if terms.royalty_rate is not None else amounts
+    printed = (log.amounts() if terms.royalty_rate is not None else amounts).to_physical()
     content = content_digests(stated.with_columns(pools.names(log)) if pools else stated, printed, plays, first_days)
     # Money from an earlier run is not of this run's period.
     is_new = pl.col("suspense_id").is_null()
     first_day, last_day = (pl.when(is_new).then(pl.lit(day, pl.Date)) for day in terms.days())
-    sources = fields["source"] if terms.source is None else stated["source"]
     lines = lines.with_columns(
-        amount=amounts.fill_null(pools.amounts(log)) if pools else amounts,
+        *money,
         has_own_amount=amounts.is_not_null(),
-        currency=_or(stated["currency"], currency_code(terms.currency)),
-        received=pl.lit(None, UNITS),
-        received_in=pl.lit(None, LABEL),
         plays=plays,
-        source=_or(sources, terms.source or terms.named_after),
         right=_or(stated["right"], terms.default_right()),
         territory=_or(stated["territory"], terms.territory),
         first_day=pl.coalesce(first_days, first_day),
@@ -118,18 +166,6 @@ def _typed(log: UsageLog, sender: Sender, rules: Rules, pools: Pools | None) -> 
         file=pl.lit(log.places["file"].first(), LABEL),
         line=pl.col("line").cast(NUMBER),
         content=content,
-    )
-    refuse_any(
-        lines,
-        lines["amount"].is_null() & log.is_revenue(),
-        "has the service's revenue, which is no royalty. Give the percentage of it that is due with --royalty-rate or"
-        " the fee with --pool, or either for its source in musiclink.toml.",
-    )
-    refuse_any(
-        lines,
-        pl.col("amount").is_null(),
-        "has no amount. Write 0 if it earned nothing; for a log without money, give the fee with --pool, or as its"
-        " source's pool in musiclink.toml.",
     )
     return lines.hstack(_other_cells(log).get_columns())
 

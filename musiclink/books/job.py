@@ -4,32 +4,34 @@ import os
 import tempfile
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
-from musiclink.books.intake import Sender
+from musiclink.books.intake import Sender, valued_totals
 from musiclink.books.ledger import Ledger
 from musiclink.books.payees import Payees
 from musiclink.books.shares import usable_shares
 from musiclink.books.terms import Rules, Terms
+from musiclink.books.uses import at_stake
 from musiclink.books.works import Works
 from musiclink.catalogue import is_indexed, is_on_cluster
-from musiclink.core.batch_store import FolderBatchStore, WorkFolder
+from musiclink.core.batch_store import FolderBatchStore
 from musiclink.core.errors import InputError
 from musiclink.core.files import is_stream
+from musiclink.core.frames import RECORDING
 from musiclink.core.progress import Progress
-from musiclink.core.schemas import REVIEW
+from musiclink.core.schemas import LINKED
 from musiclink.formats import LongLog, read_shares
 from musiclink.formats.catalogue import source_name
-from musiclink.formats.columns import SUSPENSE_ID
 from musiclink.formats.long_links import LongLinks
 from musiclink.formats.options import DEFAULTS
+from musiclink.formats.table import NO_TEXT
+from musiclink.linking.matches import Matches
 from musiclink.linking.pipeline import Linker
 from musiclink.linking.provenance import Input, checksummed, linking_inputs, stated
-from musiclink.linking.run import Run, match_log
 from musiclink.linking.settings import Settings, open_linker
 from musiclink.store.stored_decisions import StoredDecisions
 
@@ -108,7 +110,7 @@ class Repertoire:
     def __init__(self, job: Job, ledger: Ledger, scratch: Path, progress: Progress) -> None:
         if job.shares is None and is_indexed(job.catalogue):
             raise InputError("An index holds no shares. Give them with --shares, or as shares in musiclink.toml.")
-        self._job, self._scratch, self._progress = job, scratch, progress
+        self._job, self._ledger, self._scratch, self._progress = job, ledger, scratch, progress
         self._settings = replace(job.linking, decisions=job.store if ledger.store else None)
         # Read first, so that a decision made from now on is surely looked at next time.
         self.revision = ledger.store.last_revision() if ledger.store else 0
@@ -140,25 +142,33 @@ class Repertoire:
                 self.notes += [note for log in logs for note in log.notes]
             elif delivery.files:
                 log = LongLog(list(delivery.files), options, self._batch_store(), self._progress)
-                run = self._match(log, replace(self._settings, usage_options=options, sender_ids=delivery.sender_ids))
+                matches = self._match(valued_totals(log, delivery.terms, self._job.rules), delivery.sender_ids)
                 self.notes += log.notes
-                yield Sender(delivery.terms, [log], lambda piece, run=run: run.linker.for_log(piece, run.matches))  # type: ignore[misc]
+                yield Sender(delivery.terms, [log], partial(self._linker.for_log, recordings=matches))
 
     def link_again(self, recordings: pl.DataFrame) -> pl.DataFrame:
-        """As `LinkAgain`. Each is marked as a held line, which the reader never takes for a total."""
-        marked = recordings.with_row_index(SUSPENSE_ID).cast(pl.String)
-        run = self._match(LongLog(marked), replace(self._settings, usage_options=DEFAULTS, sender_ids=None))
-        found = pl.concat(matches.with_columns(piece.lines[SUSPENSE_ID]) for piece, matches in run.pieces())
-        found = marked.join(found, on=SUSPENSE_ID, how="left", maintain_order="left")
-        return found.with_columns(pl.col("match_status").fill_null(REVIEW))
+        """As `LinkAgain`. Each is matched as a line of its source, and worth what a link would move."""
+        stakes = at_stake(self._ledger, recordings["link"])
+        issuers = {one.terms.source: one.sender_ids for one in self._job.deliveries if one.terms.source}
+        totals = recordings.join(stakes, on="link", how="left").with_columns(
+            pl.col("lines", "plays", "amount").fill_null(0),
+            file=NO_TEXT,
+            issuer=pl.col("source").replace_strict(issuers, default=None, return_dtype=pl.String),
+        )
+        found = pl.concat(
+            rows.hstack(self._match(rows, rows["issuer"][0]).for_lines(rows))
+            for rows in totals.sort("issuer").partition_by("issuer")
+        )
+        # One that two senders have must pass as the line of each.
+        return found.sort(pl.col("match_status") == LINKED, maintain_order=True).unique(RECORDING.names(), keep="first")
 
     @cached_property
     def _linker(self) -> Linker:
         return open_linker(self._job.catalogue, self._settings, self._progress)
 
-    def _match(self, log: LongLog, settings: Settings) -> Run:
-        folder = WorkFolder(self._batch_store().folder, None)
-        return match_log(log, self._linker.catalogue, settings, folder, self._progress)
+    def _match(self, totals: pl.DataFrame, sender_ids: str | None) -> Matches:
+        linker = replace(self._linker, sender_ids=sender_ids)
+        return linker.match(totals, self._progress, totals=totals, batch_store=self._batch_store(), keeps_pairs=False)
 
     def _batch_store(self) -> FolderBatchStore:
         return FolderBatchStore(Path(tempfile.mkdtemp(dir=self._scratch)))

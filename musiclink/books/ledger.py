@@ -139,8 +139,8 @@ class NewTables:
                 compression_level=1,
                 statistics=False,
             )
-            self._path(name, len(self.checksums[name])).write_bytes(content.getbuffer())
-            self.checksums[name].append(hashlib.sha256(content.getbuffer()).hexdigest())
+            self._path(name, len(self.checksums[name])).write_bytes(content.getvalue())
+            self.checksums[name].append(hashlib.sha256(content.getvalue()).hexdigest())
 
     def pieces(self, name: str, where: pl.Expr | None = None) -> Iterator[pl.DataFrame]:
         return (_read(self._path(name, at).read_bytes(), where) for at in range(len(self.checksums.get(name, ()))))

@@ -11,12 +11,13 @@ from musiclink.books.schemas import GIVEN_LINK, LABEL, LINK, STANDING, shaped
 from musiclink.books.standing import reopened, standing_of, work_ids
 from musiclink.books.works import Works
 from musiclink.core import schemas
+from musiclink.core.frames import RECORDING
 from musiclink.core.schemas import BY_PAYMENT, BY_PERSON, LINKED, LIST_SEPARATOR, RECORDING_COLUMNS
 from musiclink.core.sums import detached
 from musiclink.store.decisions import now
 from musiclink.store.stored_decisions import StoredDecisions
 
-# From distinct recordings to a GIVEN_LINK for each, row for row.
+# From rows of `link` and RECORDING to a GIVEN_LINK for each distinct recording.
 LinkAgain = Callable[[pl.DataFrame], pl.DataFrame]
 
 _IDENTITY = [name for name in GIVEN_LINK if name not in ("match_score", "match_reason")]
@@ -82,7 +83,7 @@ class Links:
         if wanted.is_empty():
             return
         today = links[seen if as_they_were_linked else []].filter(pl.col("match_method").ne_missing(BY_PAYMENT))
-        found = self._verdicts(wanted.select(RECORDING_COLUMNS), shaped(today, GIVEN_LINK), link_again)
+        found = self._verdicts(wanted.select("link", *RECORDING), shaped(today, GIVEN_LINK), link_again)
         is_gone = pl.col("unlinked").eq_missing(ON_HOLD)
         # The model's own link is kept under a rejection, so that undoing the rejection restores it.
         is_kept = (pl.col("match_status") == LINKED) & pl.col("match_method").ne_missing(BY_PERSON) & ~is_gone
@@ -109,10 +110,11 @@ class Links:
     @staticmethod
     def _verdicts(recordings: pl.DataFrame, today: pl.DataFrame, link_again: LinkAgain) -> pl.DataFrame:
         """A recording that is also in today's logs has been linked already."""
-        today = today.unique(RECORDING_COLUMNS, keep="first", maintain_order=True)
-        others = recordings.unique(maintain_order=True).join(today, on=RECORDING_COLUMNS, how="anti", nulls_equal=True)
+        cells = RECORDING.names()
+        today = today.unique(cells, keep="first", maintain_order=True)
+        others = recordings.join(today, on=cells, how="anti", nulls_equal=True)
         known = pl.concat([today, shaped(link_again(others), GIVEN_LINK)]) if others.height else today
-        return recordings.join(known, on=RECORDING_COLUMNS, how="left", nulls_equal=True, maintain_order="left")
+        return recordings.join(known, on=cells, how="left", nulls_equal=True, maintain_order="left").drop("link")
 
     def _judged(self, links: pl.DataFrame) -> pl.DataFrame:
         standing = standing_of(links, self._decisions, self._works.rows)

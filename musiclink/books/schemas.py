@@ -8,7 +8,7 @@ import polars as pl
 
 from musiclink.books.buckets import BUCKET
 from musiclink.books.exact import UNITS
-from musiclink.core.schemas import RECORDING_COLUMNS
+from musiclink.core.frames import RECORDING
 
 NUMBER, TEXT, LABEL = pl.UInt32(), pl.String(), pl.Categorical()
 
@@ -47,9 +47,9 @@ LINE = pl.Schema(
     }
 )
 
-# A recording with the verdict that `link` gave it ...
+# A recording, with all that it takes to link it again, and the verdict that `link` gave it ...
 GIVEN_LINK = pl.Schema(
-    dict.fromkeys(RECORDING_COLUMNS, TEXT)
+    dict(RECORDING)
     | dict.fromkeys(("match_status", "match_work_id", "match_title", "match_writers", "match_method"), TEXT)
     | {"match_score": pl.Float64(), "match_candidates": TEXT, "match_reason": TEXT}
 )

@@ -222,7 +222,7 @@ def _write_csv_files(rows: _Rows, names: dict[int, str], folder: Path) -> dict[s
     digests: dict[str, Any] = {}
     for batch in rows.batches(ROWS_PER_BATCH, as_csv=True):
         batch.drop("payee").write_csv(content := io.BytesIO(), include_header=False, quote_style="never")
-        text = content.getbuffer()
+        text = memoryview(content.getvalue())
         line_ends = np.flatnonzero(np.frombuffer(text, np.uint8) == ord("\n")) + 1
         payees, start = batch["payee"].rle().struct.unnest(), 0
         for payee, stop in zip(payees["value"], line_ends[payees["len"].cum_sum().to_numpy() - 1], strict=True):

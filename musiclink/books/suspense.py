@@ -16,6 +16,7 @@ from musiclink.books.payees import Payees
 from musiclink.books.schemas import IDS_PER_DISTRIBUTION, LABEL, LINE, shaped
 from musiclink.books.splits import Labels, Parts, Splits
 from musiclink.core.errors import InputError
+from musiclink.core.frames import RECORDING
 from musiclink.core.schemas import RECORDING_COLUMNS
 from musiclink.formats import parse_dates
 from musiclink.formats.amounts import AMOUNT, amount_text
@@ -71,7 +72,7 @@ def suspense_rows(lines: pl.DataFrame, splits: Splits, links: pl.DataFrame, part
     )
     rows = lines.with_row_index("place").join(held, on="place", maintain_order="left")
     rows = rows.join(records, on="place", how="left", maintain_order="left")
-    return rows.hstack(links.select(RECORDING_COLUMNS)[rows["link"]]).select(
+    return rows.hstack(links.select(*RECORDING)[rows["link"]]).select(
         *RECORDING_COLUMNS,
         plays_text(pl.col("plays")),
         "duration",
@@ -91,6 +92,7 @@ def suspense_rows(lines: pl.DataFrame, splits: Splits, links: pl.DataFrame, part
         suspense_cells="suspense_cells",
         suspense_period_end="last_day",
         suspense_received=pl.format("{} {}", as_text(pl.col("received")), "received_in"),
+        **{name: name for name in RECORDING if name not in RECORDING_COLUMNS},
     )
 
 

@@ -4,9 +4,10 @@ import polars as pl
 
 from musiclink.books.buckets import is_held
 from musiclink.books.exact import as_decimal
+from musiclink.books.ledger import Ledger
 from musiclink.books.schemas import CARRIED, USE, shaped
 from musiclink.books.splits import Splits
-from musiclink.core.schemas import RECORDING_COLUMNS
+from musiclink.core.frames import RECORDING
 
 # What a statement says of an amount's origin. `first_day` and `last_day` are of whole months.
 USE_KEYS = ("event", "currency", "link", "source", "right", "territory", "first_day", "last_day")
@@ -58,12 +59,26 @@ def held_sums(lines: pl.DataFrame, splits: Splits) -> pl.DataFrame:
     )
 
 
+def at_stake(ledger: Ledger, links: pl.Series) -> pl.DataFrame:
+    """By `link`, `source` and `currency`, the `lines`, `plays` and `amount` that a new verdict would move.
+
+    They are a link's held lines or, if it has none, all that it has had.
+    """
+    keys, figures = ["link", "source", "currency"], ["lines", "plays", "amount"]
+    held = ledger.state("held", pl.col("link").is_in(links.implode()), [*keys, "plays", "amount"])
+    rows = held.with_columns(pl.col("amount").abs(), lines=pl.lit(1, pl.Int64))
+    if len(paid := links.filter(~links.is_in(held["link"].implode()))):
+        rows = pl.concat([rows, ledger.journal("uses", pl.col("link").is_in(paid.implode()))[rows.columns]])
+    sums = rows.group_by(keys).agg(pl.col(figures).sum().abs())
+    return sums.with_columns(pl.col("source", "currency").cast(pl.String), as_decimal(pl.col("amount")))
+
+
 def valued_links(uses: pl.DataFrame, links: pl.DataFrame) -> pl.DataFrame:
     """As a links file under today's decisions, with a row for each link, source and currency, and its `lines`."""
     sums = uses.drop_nulls("link").group_by("link", "source", "currency").agg(pl.sum("amount", "plays", "lines"))
     sums = sums.sort("link", pl.col("source", "currency").cast(pl.String))
     found = links[sums["link"]].select(
-        *RECORDING_COLUMNS,
+        *RECORDING,
         "match_candidates",
         **{f"match_{name}": name for name in ("status", "work_id", "method", "score", "reason")},
         match_title="work_title",

@@ -138,10 +138,10 @@ class Office:
         said = self.run(f"distribute {period} {options}", status)
         return Month(Path("distributions", period), said) if status == 0 else said
 
-    def decide(self, kind, *work_ids, title="Qxz", artist="The Vvk"):
+    def decide(self, kind, *work_ids, title="Qxz", artist="The Vvk", isrc=None):
         """Returns the decision's number."""
         works = {row[0]: Work(*row) for row in pl.read_csv("catalogue.csv").select(Work._fields).rows()}
-        recording = Recording() if kind == "merge" else Recording(title, artist)
+        recording = Recording() if kind == "merge" else Recording(title, artist, isrc=isrc)
         with DecisionStore("decisions.sqlite") as store:
             named = tuple(works[work_id] for work_id in work_ids)
             return store.add([Decision(kind, recording, "reviewer", named, seen=store.last_number())])[0]
