@@ -57,7 +57,9 @@ def signed(fields: pl.DataFrame, table: Table, mapping: Mapping) -> dict[str, pl
 
 
 def _short_forms(column: str) -> dict[str, list[str]]:
-    return next((forms for forms in _RULES["short"] if re.search(forms["header"], column_key(column))), {})
+    # "+/-" has no letters to make a key of.
+    key = column_key(column) or column
+    return next((forms for forms in _RULES["short"] if re.search(forms["header"], key)), {})
 
 
 def _words(column: str, side: str) -> list[str]:

@@ -33,7 +33,7 @@ _USUAL_ENCODINGS = [
     *("utf-16", "utf-16-le", "utf-16-be", "cp1250", "cp1251", "cp1252", "cp1253", "cp1254"),
     *("cp932", "cp949", "gb18030", "big5"),
 ]
-# Titles are short and mix languages: chardet's first guess is wrong for up to half of all logs in Windows-1252.
+# Titles are short and mix languages: left alone, chardet 7.9 takes "Déjà Vu" in Windows-1252 for Cyrillic.
 _USUAL_GUESS, _HEAD_START = "Windows-1252", 0.005
 
 

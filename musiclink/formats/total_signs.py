@@ -70,13 +70,17 @@ def suspects_in(pieces: Sequence[Table], height: int, roles: Roles) -> pl.DataFr
     if not height:
         return pl.DataFrame()
     names = pl.sum_horizontal((pl.col(roles.naming) != "").fill_null(False))
-    # Rows with fewer names than the lines have.
-    is_odd = names <= int((first.head(200).select((names > 1).mean()).item() or 0) >= 0.5)
+    # Rows with fewer names than the lines have. A short table's last rows do not count, as they may be totals.
+    lines_at_top = first.head(min(200, max(2, height - 3)))
+    is_odd = names <= int((lines_at_top.select((names > 1).mean()).item() or 0) >= 0.5)
     # Searching is dear, and a column with totals in it shows one near an end.
     ends = pl.concat([first.head(2_000), last.tail(100)]).select(roles.naming)
     label = f"{_NO_NAME}|{_PART_LABEL}" if roles.figures else _NO_NAME
     labelled = [cells.name for cells in ends if cells.str.strip_chars().str.contains(label).any()]
     wanted = [pl.col(name).str.contains(_MAY_BE_NO_NAME) for name in labelled]
+    if roles.figures and roles.naming[0] not in labelled:
+        # Reports that were pasted together may have their only total far from either end.
+        wanted.append(pl.col(roles.naming[0]).str.contains(_NO_NAME))
     # A total for the whole stands first or last, where it outweighs its neighbours.
     edges = {0: first.head(30).reverse(), height - 1: last.tail(30)}
     large = [at for at, rows in edges.items() if roles.by_shape and _ends_large(rows, roles)]
@@ -114,6 +118,7 @@ def suspects_in(pieces: Sequence[Table], height: int, roles: Roles) -> pl.DataFr
     return (
         pl.concat(found)
         .with_columns(in_tail=(is_sparse_to_the_end & may_open_summary & roles.by_shape).cum_sum() > 0)
+        .with_columns(odd_to_the_end=pl.col("in_tail") & (pl.col("at") + pl.col("odd").cum_sum(reverse=True) == height))
         .with_columns(bare=pl.col("odd") & pl.col("has_figure") & bool(has_bare_totals))
         .filter(
             pl.any_horizontal("certain", "labelled", "lone", "bare", "in_tail")

@@ -181,7 +181,9 @@ class _Judge:
         if row["titled_total"] and at_end:
             # A filtered report's total no longer adds up, and nor does one for each currency.
             return closing > 1 or (lacks_a_cell and row["lines_above"] > 0)
-        if row["at"] < self._height - 1 or summed < 2:
+        # Tax and a gross total may follow the sum of all lines.
+        is_last = row["at"] == self._height - 1 or (row["odd_to_the_end"] and summed == row["lines_above"])
+        if not is_last or summed < 2:
             return False
         digits = len(next(value for value in row["values"] if value).normalize().as_tuple().digits)
         # A row that is named like any line takes more lines, and a figure less likely to match by chance.
@@ -235,11 +237,14 @@ def _doubts(
             found = ", ".join([f"{count:,} lines", *map(_text, ours)])
             yield line, f'"{label}" says {cell}, but we count {found}'
     for row in sums.suspects:
-        if row["at"] not in kinds and row["at_end"] and sums.roles.figures:
+        is_closing = row["odd_to_the_end"] and row["has_figure"]
+        if row["at"] not in kinds and (row["at_end"] or is_closing) and sums.roles.figures:
             if row["titled_total"]:
                 yield row["line"], "is named like a total, but is not the sum above it, so it is kept as a line"
             elif row["summed"] > 2 or (row["summed"] > 1 and (row["labelled"] or row["odd"])):
                 yield row["line"], "is the sum of the lines above it, but may be a song, so it is kept as a line"
+            elif is_closing and totals and totals[-1]["at"] > row["at"]:
+                yield row["line"], "has no artist and stands above a total, as a tax or a fee does, but is kept"
 
 
 def _is_label(cell: str) -> bool:

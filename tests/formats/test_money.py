@@ -23,6 +23,7 @@ def money(log):
         "Soll/Haben,H,S",
         "Sales or Return,S,R",
         "Sign,1,-1",
+        "+/-,+,-",
         "Is Reversal,N,Y",
         "Type,Stream,Refund",
         "Adjustment Type,,Reversal",

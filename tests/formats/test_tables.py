@@ -241,7 +241,7 @@ def test_frames_become_text(make):
 def test_standard_input_and_light_imports():
     script = (
         "import sys; from musiclink.formats import read_usage; print(read_usage('-').lines.height,"
-        " {'pandas', 'pyarrow', 'fastexcel', 'xlsxwriter', 'charset_normalizer', 'numba'} & set(sys.modules))"
+        " {'pandas', 'pyarrow', 'fastexcel', 'xlsxwriter', 'chardet', 'numba'} & set(sys.modules))"
     )
     done = subprocess.run([sys.executable, "-c", script], input=CLEAN.encode(), capture_output=True, check=True)
     assert done.stdout.split() == [b"3", b"set()"]

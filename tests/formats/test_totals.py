@@ -67,6 +67,9 @@ def test_rows_that_are_no_usage_are_left_out_and_noted(saved, kind):
         (A + B + rows("Subtotal radio=9.50") + C, [4]),
         (LINES + "Total_Rows,4\n", [5]),
         (LINES + rows("Total=12.75; Less commission=-1.00; Net payable=11.75"), [6, 7]),
+        (LINES + rows("Summe netto=12.75; MwSt 19%=2.42; Summe brutto=15.17"), [6, 7]),
+        (LINES + rows("Jumlah=12.75; Pajak=1.40; Dibayar=14.15"), [6, 7]),
+        (LINES + rows("Total HT=12.75; TVA 20%=2.55; Total TTC=15.30"), [6, 7]),
         (rows("Opening balance=100.00") + LINES + rows("Closing balance=112.75"), [2, 6]),
     ],
 )
@@ -74,6 +77,11 @@ def test_a_figure_that_is_not_our_sum_is_left_out_and_is_a_problem(saved, conten
     path = saved(HEADER + content)
     assert read_usage(path).amounts().sum() == Decimal("12.75")
     assert [line for line, problem in problems(path) if "12.75" in problem] == lines
+
+
+def test_a_total_far_from_either_end_is_left_out(saved):
+    content = HEADER + LINES * 1_000 + "Subtotal,All artists,12750.00,EUR\n" + LINES * 1_000
+    assert read_usage(saved(content)).amounts().sum() == 25_500
 
 
 def test_a_total_in_the_title_rows_is_compared(saved):
@@ -106,6 +114,14 @@ def test_songs_stay_whatever_they_are_called_or_earn(saved, content):
 
 def test_a_song_that_may_be_a_total_is_a_problem(saved):
     assert "may be a song" in problems(saved(HEADER + LINES + "Total Eclipse,Bo Ek,12.75,EUR\n"))[0][1]
+
+
+@pytest.mark.parametrize(
+    ("content", "line"),
+    [(LINES + rows("Admin fee=-1.00; Total=11.75"), 5), (A + B + rows("Net=8.50; Tax=1.00; To pay=9.50"), 4)],
+)
+def test_a_closing_row_that_is_kept_is_a_problem(saved, content, line):
+    assert [at for at, problem in problems(saved(HEADER + content)) if "kept" in problem] == [line]
 
 
 def test_each_shows_own_header_rows_are_left_out(saved):
