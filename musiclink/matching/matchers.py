@@ -95,14 +95,19 @@ def read_in_doubt(
 ) -> pl.DataFrame:
     """Adds SECOND_OPINION to pairs that have the `trees`' own score. It is null for those that were not read."""
     by_meaning = may_be_translated & (model.meaning_trees is not None)
-    doubtful = alive.filter(is_in_doubt & ~by_meaning).select(PAIR)
-    read = doubtful.hstack(model.transformer.read(doubtful, candidates, progress))
-    foreign = alive.filter(by_meaning)
-    meant = foreign.select(PAIR).with_columns(pl.lit(None, pl.Float32).alias(name) for name in SECOND_OPINION[-2:])
+    doubtful, foreign = alive.filter(is_in_doubt & ~by_meaning), alive.filter(by_meaning)
+    opinions = [
+        alive.select(PAIR).clear().with_columns(pl.lit(None, pl.Float32).alias(name) for name in SECOND_OPINION)
+    ]
+    if len(doubtful):
+        read = model.transformer.second_opinion(doubtful.hstack(pair_records(doubtful, candidates)), progress)
+        opinions.append(doubtful.select(PAIR).hstack(read))
     if model.meaning_trees and len(foreign):
         foreign = with_meanings(foreign.hstack(pair_records(foreign, candidates)), model.transformer, progress)
-        meant = foreign.select(*PAIR, "title_meaning", meaning_correction=model.meaning_trees.log_odds(foreign))
-    return alive.join(pl.concat([read, meant], how="diagonal"), on=PAIR, how="left", maintain_order="left")
+        opinions.append(
+            foreign.select(*PAIR, "title_meaning", meaning_correction=model.meaning_trees.log_odds(foreign))
+        )
+    return alive.join(pl.concat(opinions, how="diagonal"), on=PAIR, how="left", maintain_order="left")
 
 
 def cascade_judged(alive: pl.DataFrame, hopeless: pl.DataFrame, calibration: Calibration) -> pl.DataFrame:

@@ -20,6 +20,7 @@ from musiclink.normalize.text import fold, repaired
 RECORDING_TEXT = {"title": 100, "artist": 50, "writers": 70}
 WORK_TEXT = {"title": 100, "writers": 70, "performers": 40}
 MOST_TITLES = 5
+LIKE_NAMES = 0.6
 TEXTS_PER_BATCH = 64
 # Opens a title whose meaning is asked for. A format 1 transformer lacks it, and reads only Latin letters.
 TITLE_TAG = "[TITLE]"
@@ -42,8 +43,12 @@ class Transformer:
         """OUTPUTS, row for row with `pairs`."""
         return self._best(self.texts(pairs, candidates), progress)
 
-    def read_records(self, records: pl.DataFrame) -> pl.DataFrame:
-        return self._best(pair_texts(records, not self.is_multilingual), silent)
+    def read_records(self, records: pl.DataFrame, progress: Progress = silent) -> pl.DataFrame:
+        return self._best(pair_texts(records, not self.is_multilingual), progress)
+
+    def second_opinion(self, records: pl.DataFrame, progress: Progress = silent) -> pl.DataFrame:
+        """As `read_records`, for pairs that also have their features. A format 1 transformer needs every name."""
+        return self.read_records(without_strangers(records) if self.is_multilingual else records, progress)
 
     def texts(self, pairs: pl.DataFrame, candidates: CandidatePairs) -> pl.DataFrame:
         return pair_texts(pair_records(pairs, candidates), len(pairs) > 0 and not self.is_multilingual)
@@ -106,6 +111,12 @@ def pair_records(pairs: pl.DataFrame, candidates: CandidatePairs) -> pl.DataFram
     """Row for row with `pairs`: the recording's texts as `text_...`, and the work's as `work_text_...`."""
     works = candidates.catalogue.rows(pairs["work"]).select(pl.col(*WORK_TEXT, "alt_titles").name.prefix("work_text_"))
     return candidates.recordings[pairs["recording"]].select(pl.col(*RECORDING_TEXT).name.prefix("text_")).hstack(works)
+
+
+def without_strangers(records: pl.DataFrame) -> pl.DataFrame:
+    """Less the line's names where none is like the work's. So a song that a thousand acts cover is read once."""
+    is_alike = (pl.col("name_evidence") > 0) | (pl.col("name_sound_ratio") > LIKE_NAMES)
+    return records.with_columns(pl.when(is_alike).then(name) for name in ("text_artist", "text_writers"))
 
 
 def by_work_title(records: pl.DataFrame) -> pl.DataFrame:

@@ -19,7 +19,7 @@ from musiclink.matching.matchers import is_alive, is_in_doubt
 from musiclink.matching.meanings import MEANING_FEATURES, may_be_translated, with_meanings
 from musiclink.matching.model import MODEL, Calibration, Model
 from musiclink.matching.rarity import Rarity
-from musiclink.matching.transformer import Transformer, pair_texts, readable
+from musiclink.matching.transformer import Transformer, pair_texts, readable, without_strangers
 from musiclink.matching.trees import Trees
 from musiclink.normalize import Normalizer
 from musiclink.training.boosting import fit_trees, out_of_fold
@@ -96,6 +96,9 @@ def lessons_for_transformer(
 ) -> tuple[pl.DataFrame, pl.Series]:
     """The pairs to fine-tune on, and the titles whose meanings are learnt: those given and the pairs' own."""
     pairs, trees, others = lessons.alive.filter(~is_held_out), pl.col("trees"), (1 - DOUBTFUL_SHARE - MATCH_SHARE) / 2
+    # It is to judge with strangers' names, when it decides alone, and without them.
+    is_even = pl.col("recording") % 2 == 0
+    pairs = pl.concat([pairs.filter(is_even), without_strangers(pairs.filter(~is_even))])
     # Sampled by the score alone, never by the label, so that what is left to correct is not an effect of the sampling.
     diets = (
         (pairs.filter(trees.is_between(-2.5, 4.5)), DOUBTFUL_SHARE),
@@ -168,7 +171,7 @@ def _fit_meanings(alive: pl.DataFrame, transformer: Transformer, seed: int) -> T
 def _calibrate_cascade(alive: pl.DataFrame, transformer: Transformer) -> Calibration:
     doubtful = alive.filter(is_held_out & is_in_doubt & ~may_be_translated)
     doubtful = doubtful.sample(min(len(doubtful), CALIBRATION_PAIRS), seed=0)
-    read = doubtful.hstack(transformer.read_records(doubtful))
+    read = doubtful.hstack(transformer.second_opinion(doubtful))
     return {"features": fit_logistic(alive, ["trees"]), "cascade": fit_logistic(read, ["trees", *transformer.OUTPUTS])}
 
 
