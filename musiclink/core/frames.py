@@ -43,6 +43,25 @@ def as_recordings(lines: pl.DataFrame) -> pl.DataFrame:
     return lines.match_to_schema(RECORDING, missing_columns="insert", extra_columns="ignore")
 
 
+def collected(steps: pl.LazyFrame) -> pl.DataFrame:
+    """For a few rows, a chain of steps costs less than half of what they cost one by one."""
+    return steps.collect(engine="in-memory")
+
+
+def without_pairs(table: pl.DataFrame, pairs: pl.DataFrame) -> pl.DataFrame:
+    return table.join(pairs, on=PAIR, how="anti", maintain_order="left") if len(table) and len(pairs) else table
+
+
+def rows_among(table: pl.DataFrame, column: str, wanted: pl.Series) -> pl.DataFrame:
+    """The rows with these values, of a table that is in order of the column. Its length costs nothing."""
+    if table.is_empty() or wanted.is_empty():
+        return table.clear()
+    values, wanted_values = pl.col(column), pl.lit(wanted).drop_nulls().unique().sort()
+    places = pl.int_ranges(*(values.search_sorted(wanted_values, side) for side in ("left", "right")), dtype=ROW)
+    return table[table.select_seq(places.explode()).to_series()]
+
+
 def conformed(frame: pl.DataFrame, schema: pl.Schema) -> pl.DataFrame:
     """Just the schema's columns, in its order. One that is missing or has another type is an error."""
-    return frame.select(schema.names()).match_to_schema(schema)
+    chosen = frame[schema.names()]
+    return chosen if chosen.schema == schema else chosen.match_to_schema(schema)

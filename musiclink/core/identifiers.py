@@ -58,7 +58,13 @@ def _kept_if(code: pl.Expr, is_good: Callable[[pl.Expr], pl.Expr]) -> pl.Expr:
     # A batch at a time, because an expression would clean the cell again for every digit that the check reads.
     def keep(codes: pl.Series) -> pl.Series:
         column = pl.col(codes.name)
-        return codes.to_frame().lazy().select(pl.when(is_good(column)).then(column)).collect().to_series()
+        return (
+            codes.to_frame()
+            .lazy()
+            .select(pl.when(is_good(column)).then(column))
+            .collect(engine="in-memory")
+            .to_series()
+        )
 
     return code.map_batches(keep, return_dtype=pl.String, is_elementwise=True)
 

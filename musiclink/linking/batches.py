@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 
+import numpy as np
 import polars as pl
 
 from musiclink.core.batch_store import BatchStore, Tables, fingerprint
@@ -106,8 +107,8 @@ class BatchPipeline:
         """Gives a batch's texts, and its rows of these tables, which are in order of `recording`."""
 
         def rows_of(table: pl.DataFrame, start: int) -> pl.DataFrame:
-            first, stop = table["recording"].search_sorted(pl.Series([start, start + self.size], dtype=ROW))
-            return table[first:stop].with_columns(pl.col("recording") - start)
+            first, stop = table["recording"].to_numpy().searchsorted(np.array([start, start + self.size], np.uint32))
+            return _shifted(table[first:stop], -start)
 
         return lambda start: {
             "texts": self.texts.slice(start, self.size),
@@ -124,11 +125,15 @@ class BatchPipeline:
 
     def _joined(self, batches: Iterable[Tables]) -> dict[str, pl.DataFrame]:
         numbered = [
-            {name: table.with_columns(pl.col("recording") + start) for name, table in batch.items()}
+            {name: _shifted(table, start) for name, table in batch.items()}
             for start, batch in zip(self.starts, batches, strict=True)
         ]
         return {name: pl.concat((batch[name] for batch in numbered), rechunk=True) for name in numbered[0]}
 
 
 def _in_order(pairs: pl.DataFrame) -> pl.DataFrame:
-    return pairs[PAIR].unique().sort(PAIR)
+    return pairs[PAIR].unique().sort(PAIR) if len(pairs) else NO_PAIRS
+
+
+def _shifted(table: pl.DataFrame, by: int) -> pl.DataFrame:
+    return table.with_columns((pl.col("recording").cast(pl.Int64) + by).cast(ROW)) if by else table

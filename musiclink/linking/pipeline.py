@@ -1,13 +1,15 @@
 """The flow of a run: normalize, block, match, apply decisions, decide."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
+import numpy as np
 import polars as pl
 
 from musiclink.catalogue import Catalogue
 from musiclink.core.batch_store import BatchStore
 from musiclink.core.errors import InputError
-from musiclink.core.frames import NO_PAIRS, PAIR, RECORDING
+from musiclink.core.frames import NO_PAIRS, PAIR, RECORDING, without_pairs
 from musiclink.core.progress import Progress, silent
 from musiclink.formats import UsageLog
 from musiclink.linking.batches import BatchPipeline, ComparedRun
@@ -43,6 +45,10 @@ class Linker:
         if not 0 < self.precision <= 1:
             raise InputError(f"The precision is a share, such as 0.99; {self.precision} is not.")
 
+    @cached_property
+    def memory(self) -> Memory:
+        return self.decisions.memory if self.decisions else Memory(self.normalizer)
+
     def match(
         self,
         fields: pl.DataFrame,
@@ -56,15 +62,15 @@ class Linker:
         """`fields` has a line for each recording at least. A log's `totals` say what each earns, in which source."""
         recordings = distinct_recordings(fields)
         decided = self.decisions.for_recordings(recordings) if self.decisions else RunDecisions.none(recordings)
-        memory = self.decisions.memory if self.decisions else Memory(self.normalizer)
+        memory = self.memory
         run = Texts.of(recordings, decided.rows, self.catalogue)
         stakes, source_names = stakes_of(run.recordings, totals)
         rejected = run.of_every_reading(decided.rejected_pairs(run.recordings, run.parts))
-        hits = identifier_hits(run.recordings, self.catalogue, self.sender_ids, memory.isrcs)
-        hits = as_kept(hits, decided.merges).join(rejected, on=PAIR, how="anti")
+        hits = identifier_hits(run.recordings, self.catalogue, self.sender_ids, memory)
+        hits = without_pairs(as_kept(hits, decided.merges), rejected)
 
         batches = BatchPipeline(run.texts, self.tools(keeps_pairs), progress, engine, batch_store)
-        batches.compare(pl.concat([hits[PAIR], memory.suggested(run.texts)]), decided.merges)
+        batches.compare(hits[PAIR].vstack(memory.suggested(run.texts)), decided.merges)
         background = Background(run.sources(stakes), source_names, decided.confirmed(run.recordings), memory)
         context, keys = batches.context(background, self.model)
         judged = batches.judge(context, rejected)
@@ -73,9 +79,10 @@ class Linker:
         verdicts = medley_verdicts(swap_verdicts(judged.verdicts, run.swaps), run.parts)
         verdicts = run.recordings.join(verdicts, on="recording", how="left")
         verdicts = with_identifier_hits(verdicts, hits, judged.hit_evidence, self.catalogue).sort("row")
-        verdicts = verdicts.with_columns(has_title=pl.col("recording").is_in(keys.songs["recording"].implode()))
+        has_title = np.isin(verdicts["recording"].to_numpy(), keys.songs["recording"].to_numpy())
+        verdicts = verdicts.hstack([pl.Series("has_title", has_title)])
         verdicts = decided.with_last_word(decide(decided.with_vetoes(verdicts), stakes, self.precision))
-        found = run.recordings.select(*RECORDING, "recording").hstack(match_columns(verdicts, self.catalogue))
+        found = run.recordings[[*RECORDING, "recording"]].hstack(match_columns(verdicts, self.catalogue))
         progress("Deciding", 1, 1)
         return Matches(found, judged.pairs)
 

@@ -2,10 +2,11 @@
 
 from dataclasses import dataclass
 
+import numpy as np
 import polars as pl
 
 from musiclink.catalogue import Catalogue
-from musiclink.core.frames import RECORDING, ROW, TEXT, as_recordings
+from musiclink.core.frames import RECORDING, ROW, TEXT, as_recordings, collected
 from musiclink.matching.decision import STAKES, equal_stakes
 from musiclink.matching.medleys import with_parts
 from musiclink.matching.source_odds import SOURCE_ROWS
@@ -25,37 +26,39 @@ class Texts:
     @classmethod
     def of(cls, recordings: pl.DataFrame, decisions: pl.Series, catalogue: Catalogue) -> Texts:
         """Recordings share a text only if the same `decisions` bear on them."""
-        recordings = recordings.with_row_index("row").with_columns(decision=decisions)
-        texts = recordings.select("row", *TEXT, "decision").with_columns(
-            catalogue.normalizer.titles.completed(recordings)
-        )
-        texts = texts.sort(*TEXT, "decision").with_columns(recording=pl.struct(*TEXT, "decision").rle_id().cast(ROW))
-        recordings = recordings.with_columns(texts.sort("row")["recording"])
-        distinct = texts.filter(pl.col("recording").is_first_distinct()).select(*TEXT)
+        recordings = recordings.with_row_index("row").hstack([decisions.alias("decision")])
+        titles = catalogue.normalizer.titles.completed(recordings)
+        texts = recordings.lazy().select("row", *TEXT, "decision").with_columns(titles).sort(*TEXT, "decision")
+        numbered = collected(texts.with_columns(recording=pl.struct(*TEXT, "decision").rle_id().cast(ROW)))
+        recordings = recordings.hstack([numbered["recording"][np.argsort(numbered["row"].to_numpy())]])
+        distinct = numbered[np.unique(numbered["recording"].to_numpy(), return_index=True)[1]][TEXT.names()]
         with_medleys, parts = with_parts(distinct, catalogue.normalizer)
         swapped = swapped_texts(distinct, catalogue).with_row_index("recording", len(with_medleys))
         return cls(
-            recordings, pl.concat([with_medleys, swapped.select(*TEXT)]), parts, swapped["recording", "original"]
+            recordings, pl.concat([with_medleys, swapped[TEXT.names()]]), parts, swapped["recording", "original"]
         )
 
     def of_every_reading(self, pairs: pl.DataFrame) -> pl.DataFrame:
         """The table, and its rows again for their recordings' swapped readings."""
+        if pairs.is_empty():
+            return pairs
         swapped = self.swaps.join(pairs, left_on="original", right_on="recording")
         return pl.concat([pairs, swapped.select(pairs.columns)])
 
     def sources(self, stakes: pl.DataFrame) -> pl.DataFrame:
         """SOURCE_ROWS. A medley's part, or a swapped reading, is in the sources of its line."""
-        own = stakes.select(self.recordings["recording"].gather(stakes["row"]), "source").unique()
+        own = pl.DataFrame([self.recordings["recording"][stakes["row"]], stakes["source"]]).lazy().unique()
         derived = (
-            table.join(own, left_on=line, right_on="recording").select("recording", "source", counted=False)
+            table.lazy().join(own, left_on=line, right_on="recording").select("recording", "source", counted=False)
             for table, line in ((self.parts, "medley"), (self.swaps, "original"))
+            if len(table)
         )
-        return pl.concat([own.with_columns(counted=True), *derived]).cast(SOURCE_ROWS)
+        return collected(pl.concat([own.with_columns(counted=True), *derived]).cast(SOURCE_ROWS))
 
 
 def distinct_recordings(fields: pl.DataFrame) -> pl.DataFrame:
     """RECORDING, sorted, so that the order of the lines changes nothing."""
-    return as_recordings(fields).unique().sort(pl.all())
+    return collected(as_recordings(fields).lazy().unique().sort(pl.all()))
 
 
 def stakes_of(recordings: pl.DataFrame, totals: pl.DataFrame | None) -> tuple[pl.DataFrame, list[str | None]]:
@@ -66,11 +69,17 @@ def stakes_of(recordings: pl.DataFrame, totals: pl.DataFrame | None) -> tuple[pl
     """
     if totals is None:
         return equal_stakes(recordings["row"]), [None]
-    names = totals.select("file", "source").unique().sort("source", "file").with_row_index("number")
-    totals = totals.join(names, on=["file", "source"], nulls_equal=True)
+    names = collected(totals["file", "source"].lazy().unique().sort("source", "file")).with_row_index("number")
     figure = pl.when(pl.sum("amount").over("number") > 0).then("amount").otherwise("plays")
-    totals = totals.with_columns(figure=figure)
     share = pl.col("figure").cast(pl.Float64) / pl.sum("figure").over("number", "currency").cast(pl.Float64)
     stake = (share * pl.sum("lines").over("number", "currency") * PARTS).fill_nan(0).round().cast(pl.Int64)
-    stakes = totals.with_columns(stake=stake).join(recordings, on=RECORDING.names(), nulls_equal=True)
-    return stakes.group_by("row", source="number").agg(pl.sum("stake")).cast(STAKES), names["source"].to_list()
+    stakes = (
+        totals.lazy()
+        .join(names.lazy(), on=["file", "source"], nulls_equal=True)
+        .with_columns_seq(figure=figure)
+        .with_columns_seq(stake=stake)
+        .join(recordings.lazy(), on=RECORDING.names(), nulls_equal=True)
+        .group_by("row", source="number")
+        .agg(pl.sum("stake"))
+    )
+    return collected(stakes.cast(STAKES)), names["source"].to_list()

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import polars as pl
 
 from musiclink.catalogue import Catalogue
-from musiclink.core.frames import NO_PAIRS, PAIR
+from musiclink.core.frames import NO_PAIRS, without_pairs
 from musiclink.core.progress import Progress, silent
 from musiclink.matching.candidates import CandidatePairs, blocked, compared, keys_of
 from musiclink.matching.format_1_features import shares_title
@@ -68,6 +68,6 @@ def judge(
     candidates = CandidatePairs(texts, tools.catalogue, pairs)
     # Judged first, so that a candidate looks no surer for having lost a rival.
     pairs = tools.matcher.judge(candidates, context, tools.progress)
-    pairs = pairs.join(rejected, on=PAIR, how="anti", maintain_order="left")
+    pairs = without_pairs(pairs, rejected)
     verdicts = with_translations(text_verdicts(pairs, candidates), pairs, tools.catalogue)
     return Judged(verdicts, hit_evidence(pairs), pairs if tools.keeps_pairs else NO_PAIRS)

@@ -4,16 +4,18 @@ The ties come from the catalogue's credits, the log's own credits, the run's sur
 with the model.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 import polars as pl
 
 from musiclink.catalogue import Catalogue
 from musiclink.catalogue.blocking import NAMES
 from musiclink.catalogue.blocking.postings import spread
-from musiclink.core.frames import PAIR
-from musiclink.core.hashing import PRIME
+from musiclink.core.frames import PAIR, collected
+from musiclink.core.tallies import Tally, grouped, highest, paired
 from musiclink.matching.candidates import RecordingKeys, credits_of
-from musiclink.matching.feature_table import EITHER, RISES, Features
+from musiclink.matching.feature_table import EITHER, RISES, Columns, Features
 
 WORKS_PER_ACT = 40
 # Acts say nothing of each other, so they are taken in groups of about this many pairs, which bounds the memory.
@@ -31,22 +33,50 @@ ACT_FEATURES: Features = {
     "titles_sharing_writer_weight": RISES,
 }
 
-# An act and a person as one key.
-tie = pl.col("act") * pl.lit(int(PRIME), pl.UInt64) + pl.col("person")
-
 
 class Credits:
-    def __init__(self, table: pl.DataFrame, works: int) -> None:
+    def __init__(self, table: pl.DataFrame) -> None:
         """`table` has `work` and `person`, in order of work."""
-        self.table = table.rechunk()
-        self._starts = np.concatenate([[0], np.bincount(table["work"].to_numpy(), minlength=works).cumsum()])
+        self.works, self.people = table["work"].to_numpy(), table["person"].to_numpy()
 
-    def beside(self, rows: pl.DataFrame) -> pl.DataFrame:
-        """Each row once for each `person` of its `work`, who is one of so many `people`."""
-        works = rows["work"].to_numpy()
-        starts, people = self._starts[works], self._starts[works + 1] - self._starts[works]
-        each, places = spread(starts, people)
-        return rows[each].with_columns(self.table["person"][places], people=people[each].astype(np.uint32))
+    def of(self, works: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """For each person of each of these works: which of them it is, and the person."""
+        starts = np.searchsorted(self.works, works)
+        each, places = spread(starts, np.searchsorted(self.works, works, "right") - starts)
+        return each, self.people[places]
+
+
+class Acts:
+    """What is known of the run's acts. A tie is an act and a person, `paired`."""
+
+    def __init__(self, sung: pl.DataFrame, sure_links: pl.DataFrame, in_log: pl.DataFrame, credits: Credits) -> None:
+        """`sure_links` has `act` and `work`. `in_log` has the distinct `act`, `song` and `person` of its credits."""
+        is_act = Tally(sung["act"])[credits.people] > 0
+        acts = np.append(credits.people[is_act], sure_links["act"].to_numpy())
+        works = np.append(credits.works[is_act], sure_links["work"].to_numpy())
+        distinct = grouped(paired(acts, works))[0]
+        acts, works = acts[distinct], works[distinct]
+        self.works, self.links = Tally(paired(acts, works)), Tally(paired(sure_links["act"], sure_links["work"]))
+
+        log_acts, log_songs, log_people = (in_log[name].to_numpy() for name in ("act", "song", "person"))
+        self.songs_in_log = Tally(paired(log_acts, log_songs))
+        self.ties_in_log = Tally(paired(paired(log_acts, log_people), log_songs))
+
+        each, people = credits.of(works)
+        # A work's number and a title's hash both name a song, and do not collide.
+        acts, songs = np.append(acts[each], log_acts), np.append(works[each], log_songs)
+        self.songs = Tally(acts[grouped(paired(acts, songs))[0]])
+        self.ties = Tally(paired(acts, np.append(people, log_people)))
+
+
+class Tied(NamedTuple):
+    """A row for each pair, act and person of the pair's work, where that act has a tie to that person."""
+
+    pair: np.ndarray
+    person: np.ndarray
+    songs: np.ndarray  # the act's others that credit the person
+    strength: np.ndarray
+    is_on_song: np.ndarray  # a line of this song by this act credits the person
 
 
 def act_features(
@@ -54,107 +84,69 @@ def act_features(
 ) -> pl.DataFrame:
     """ACT_FEATURES, row for row with `pairs` (recording, work, sure, guess), which are in order of recording.
 
-    `past` has the `act` and `work` of earlier links.
+    `past` has the `act` and `work` of these acts' earlier links.
     """
-    naming = catalogue.blocker.works_holding(NAMES, keys.acts["act"].unique().to_numpy(writable=True), WORKS_PER_ACT)
-    past = past.join(keys.acts, on="act", how="semi")
-    works = pl.concat([pl.Series("work", naming, pl.UInt32), pairs["work"], confirmed["work"], past["work"]])
-    works = works.unique().sort()
-    credits = Credits(credits_of(works.to_numpy(), catalogue), len(catalogue))
-    sung = keys.acts.join(keys.songs.select("recording", "song"), on="recording")
-    sure_pairs = pl.concat([pairs.filter("sure").select(PAIR), confirmed]).unique()
-    sure_links = pl.concat([sure_pairs.join(sung, on="recording").select("act", "work"), past])
-    sure_links = sure_links.group_by("act", "work").agg(links=pl.len())
-    credited_on = credits.table.rename({"person": "act"}).join(sung, on="act", how="semi")
-    in_log = sung.join(keys.writers, on="recording").select("act", "song", "person").unique()
+    recordings, works, sure, guesses = (pairs[name].to_numpy() for name in ("recording", "work", "sure", "guess"))
+    naming = catalogue.blocker.works_holding(NAMES, np.unique(keys.acts["act"].to_numpy()), WORKS_PER_ACT)
+    wanted = np.concatenate([naming, works, confirmed["work"].to_numpy(), past["work"].to_numpy()])
+    credits = Credits(credits_of(np.unique(wanted), catalogue))
+    sung = keys.acts.join(keys.songs["recording", "song"], on="recording")
+    sure_links = pairs[np.flatnonzero(sure)][PAIR].vstack(confirmed).lazy().unique().join(sung.lazy(), on="recording")
+    in_log = sung.lazy().join(keys.writers.lazy(), on="recording").unique(["act", "song", "person"])
+    known = Acts(sung, collected(sure_links)["act", "work"].vstack(past), collected(in_log), credits)
 
     features = {name: np.zeros(len(pairs), np.float32) for name in ACT_FEATURES}
 
-    def keep_highest(found: pl.DataFrame) -> None:
-        for column in found.drop("pair"):
-            np.maximum.at(
-                features[column.name], found["pair"].to_numpy(), column.cast(pl.Float32).fill_null(0).to_numpy()
-            )
+    def keep_highest(rows: np.ndarray, **found: np.ndarray) -> None:
+        for name, values in found.items():
+            np.maximum.at(features[name], rows, values.astype(np.float32))
 
-    recordings, groups, tied = pairs["recording"].to_numpy(), len(pairs) // PAIRS_PER_GROUP + 1, []
+    groups, tied = len(pairs) // PAIRS_PER_GROUP + 1, []
     for group in range(groups):
         # A hash's lowest bit is always set.
-        sung_here, *tables = (
-            table.filter(pl.col("act") // 2 % groups == group) for table in (sung, sure_links, credited_on, in_log)
-        )
-        first, stop = (np.searchsorted(recordings, sung_here["recording"].to_numpy() + after) for after in (0, 1))
+        here = sung[np.flatnonzero(sung["act"].to_numpy() // 2 % groups == group)]
+        first, stop = (np.searchsorted(recordings, here["recording"].to_numpy() + after) for after in (0, 1))
         each, rows = spread(first, stop - first)
-        per_act = pairs.select("work", "sure", "guess")[rows].hstack(sung_here.select("act", "song")[each])
-        of_acts, of_people, shared_writers = _of_group(
-            per_act.with_columns(pair=rows.astype(np.uint32)), credits, *tables
-        )
-        keep_highest(of_acts)
-        keep_highest(shared_writers)
-        tied.append(of_people)
-    keep_highest(_ties(pl.concat(tied)))
+        acts, songs = here["act"].to_numpy()[each], here["song"].to_numpy()[each]
+
+        # The candidate must not vouch for itself, nor a sure link for itself.
+        with_work = paired(acts, works[rows])
+        own, links = known.works[with_work], known.links[with_work] - sure[rows]
+        act_songs, are_writers_known = known.songs[acts] - own, known.songs_in_log[paired(acts, songs)] > 0
+        keep_highest(rows, act_songs=act_songs, song_writers_known=are_writers_known, act_linked_here=links)
+
+        each, people = credits.of(works[rows])
+        rows, songs, ties = rows[each], songs[each], paired(acts[each], people)
+        guessed = guesses[rows] > 0
+        keep_highest(rows[guessed], **_shared_writers(ties[guessed], songs[guessed], guesses[rows[guessed]]))
+        count = known.ties[ties]
+        others, is_on_song = count - own[each], known.ties_in_log[paired(ties, songs)]
+        columns = (rows, people, others, others / (act_songs[each] + 2), is_on_song)
+        tied.append([column[count > 0] for column in columns])
+    people = np.bincount(credits.of(works)[0], minlength=len(pairs)).clip(1)
+    keep_highest(np.arange(len(pairs)), **_ties(Tied(*map(np.concatenate, zip(*tied, strict=True))), people))
     return pl.DataFrame(features)
 
 
-def _of_group(
-    per_act: pl.DataFrame, credits: Credits, sure_links: pl.DataFrame, credited_on: pl.DataFrame, in_log: pl.DataFrame
-) -> tuple[pl.DataFrame, pl.DataFrame, pl.DataFrame]:
-    """For each pair and act: what is known of the act, its ties to the work's people, and its titles by them."""
-    acts_works = pl.concat([credited_on.select("act", "work"), sure_links.select("act", "work")]).unique()
-    # A work's number and a title's hash both name a song, and do not collide.
-    in_catalogue = credits.beside(acts_works).select("act", song=pl.col("work").cast(pl.UInt64), person="person")
-    ties = pl.concat([in_catalogue, in_log])
-
-    # The candidate must not vouch for itself, nor a sure link for itself.
-    own = pl.col("own").fill_null(0)
-    per_act = (
-        per_act.join(
-            acts_works.join(sure_links, on=["act", "work"], how="left").with_columns(own=1),
-            on=["act", "work"],
-            how="left",
-        )
-        .join(in_log.select("act", "song").unique().with_columns(known=1), on=["act", "song"], how="left")
-        .join(ties.select("act", "song").unique().group_by("act").agg(act_songs=pl.len()), on="act", how="left")
-        .with_columns(own=own, act_songs=pl.col("act_songs").fill_null(0) - own, links=pl.col("links") - pl.col("sure"))
-    )
-    per_person = credits.beside(per_act.select("pair", "work", "act", "song", "guess", "own", "act_songs"))
-    per_person = per_person.with_columns(tie=tie)
-    songs = pl.col("songs") - pl.col("own")
-    of_people = (
-        per_person.join(ties.group_by(tie=tie).agg(songs=pl.len()), on="tie")
-        .join(in_log.select("song", tie=tie, same_song=1), on=["tie", "song"], how="left")
-        .select("pair", "person", "same_song", "people", songs=songs, strength=songs / (pl.col("act_songs") + 2))
-    )
-    of_acts = per_act.select("pair", "act_songs", song_writers_known="known", act_linked_here="links")
-    return of_acts, of_people, _shared_writers(per_person)
-
-
-def _ties(of_people: pl.DataFrame) -> pl.DataFrame:
+def _ties(tied: Tied, people: np.ndarray) -> Columns:
     """How many of the act's other songs credit the candidate's people, and whether other lines of this song do."""
-    return (
-        of_people.group_by("pair", "person")
-        .agg(pl.max("songs", "same_song", "strength", "people"))
-        .group_by("pair")
-        .agg(
-            tie_songs=pl.max("songs"),
-            tie_total=pl.sum("songs"),
-            tie_share=(pl.col("songs") > 0).sum() / pl.max("people"),
-            tie_strength=pl.max("strength"),
-            song_tie_share=pl.sum("same_song") / pl.max("people"),
-        )
-    )
+    distinct, groups = grouped(paired(tied.person, tied.pair))
+    pair, count = tied.pair[distinct], len(people)
+    songs, is_on_song = (highest(groups, values, len(distinct)) for values in (tied.songs, tied.is_on_song))
+    return {
+        "tie_songs": highest(pair, songs, count),
+        "tie_total": np.bincount(pair, songs, count),
+        "tie_share": np.bincount(pair, songs > 0, count) / people,
+        "tie_strength": highest(tied.pair, tied.strength, count),
+        "song_tie_share": np.bincount(pair, is_on_song, count) / people,
+    }
 
 
-def _shared_writers(per_person: pl.DataFrame) -> pl.DataFrame:
+def _shared_writers(ties: np.ndarray, songs: np.ndarray, guesses: np.ndarray) -> Columns:
     """Even with no name in common, it is no coincidence when an act's titles keep turning up under one writer."""
-    guesses = per_person.select("pair", "song", "guess", "tie").filter(pl.col("guess") > 0)
-    guesses = guesses.filter(pl.col("tie").is_duplicated())
-    by_song = guesses.group_by("tie", "song").agg(pl.max("guess"))
-    others = by_song.select(
-        "tie",
-        "song",
-        titles_sharing_writer=pl.len().over("tie") - 1,
-        titles_sharing_writer_weight=pl.sum("guess").over("tie") - pl.col("guess"),
-    )
-    return guesses.join(others, on=["tie", "song"]).select(
-        "pair", "titles_sharing_writer", "titles_sharing_writer_weight"
-    )
+    distinct, groups = grouped(paired(ties, songs))
+    best = highest(groups, guesses, len(distinct))
+    return {
+        "titles_sharing_writer": Tally(ties[distinct])[ties] - 1,
+        "titles_sharing_writer_weight": Tally(ties[distinct], best)[ties] - best[groups],
+    }

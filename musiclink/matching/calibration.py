@@ -11,6 +11,8 @@ Weights = dict[str, float]
 PLATEAU = 4.0
 # Which way each of these may move a pair's odds, so that a higher score never means a less likely pair.
 STANDING = {"text_log_odds": 1, "beyond_plateau": 1, "lead": 1, "rival_score": -1}
+# A step that moves no log-odds by more than this leaves the curvature much the same, and so cannot overshoot.
+SAFE_STEP = 0.5
 
 
 def calibrated(weights: Mapping[str, float]) -> pl.Expr:
@@ -19,11 +21,18 @@ def calibrated(weights: Mapping[str, float]) -> pl.Expr:
 
 
 def fit_logistic(
-    pairs: pl.DataFrame, scores: Sequence[str], prior: Mapping[str, float] | None = None, pull: float = 1
+    pairs: pl.DataFrame,
+    scores: Sequence[str],
+    prior: Mapping[str, float] | None = None,
+    pull: float = 1,
+    start: Weights | None = None,
 ) -> Weights:
-    """Against `label`, by Newton's method. Few pairs get much the `prior`: by default, the first score as it is."""
+    """Against `label`, by Newton's method. Few pairs get much the `prior`: by default, the first score as it is.
+
+    A `start` near the answer only saves steps.
+    """
     names = [*scores, "bias"]
-    rows = pairs.select(*scores, bias=pl.repeat(1.0, pl.len())).cast(pl.Float64).to_numpy()
+    rows = np.array([*(pairs[name].to_numpy() for name in scores), np.ones(len(pairs))], float).T
     labels = pairs["label"].cast(pl.Float64).to_numpy()
     centre = np.array([(prior or {names[0]: 1}).get(name, 0) for name in names], float)
 
@@ -31,7 +40,7 @@ def fit_logistic(
         log_odds = rows @ weights
         return (np.logaddexp(0, log_odds) - labels * log_odds).sum() + pull * np.square(weights - centre).sum() / 2
 
-    weights = centre
+    weights = np.array([start[name] for name in names]) if start else centre
     for _ in range(50):
         chances = (1 + np.tanh(rows @ weights / 2)) / 2
         curvature = (rows.T * chances * (1 - chances)) @ rows + pull * np.eye(len(names))
@@ -39,7 +48,7 @@ def fit_logistic(
         if np.abs(step).max() < 1e-6:
             break
         # A whole step can overshoot where the scores are extreme.
-        while cost(weights - step) > cost(weights):
+        while np.abs(rows @ step).max() > SAFE_STEP and cost(weights - step) > cost(weights):
             step /= 2
         weights = weights - step
     return dict(zip(names, weights.round(4).tolist(), strict=True))

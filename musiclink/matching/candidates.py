@@ -55,6 +55,8 @@ class CandidatePairs:
 def blocked(recordings: CleanRecordings, catalogue: Catalogue, identified: pl.DataFrame) -> pl.DataFrame:
     """CANDIDATE and `identified`. Those pairs are among them whether blocking finds them or not."""
     pairs = conformed(catalogue.blocker.candidates(recordings, CANDIDATES), CANDIDATE)
+    if identified.is_empty():
+        return pairs.sort(PAIR).hstack([pl.Series("identified", np.zeros(len(pairs), bool))])
     pairs = pairs.join(identified.with_columns(identified=True), on=PAIR, how="full", coalesce=True).sort(PAIR)
     return pairs.fill_null(0).fill_null(False)
 
@@ -68,8 +70,8 @@ def compared(pairs: pl.DataFrame, recordings: CleanRecordings, catalogue: Catalo
     features = compare(recordings, works, rows[titled], work_rows[titled], catalogue, rarity)
     telling = catalogue.normalizer.titles.is_telling_hint
     ours, theirs = recordings.hints[:, telling][rows[titled]], works.hints[:, telling][work_rows[titled]]
-    pairs = pairs.filter(titled).with_columns(
-        *features,
+    pairs = pairs.filter(titled).hstack(features)
+    pairs = pairs.with_columns_seq(
         bm25_share=(pl.col("bm25") / pl.col("bm25").max().over("recording")).fill_nan(0),
         act_tied_to_writer=False,
         other_titles_lead_to_writer=False,
@@ -84,8 +86,8 @@ def compared(pairs: pl.DataFrame, recordings: CleanRecordings, catalogue: Catalo
 def keys_of(recordings: CleanRecordings, rarity: Rarity) -> RecordingKeys:
     return RecordingKeys(
         _songs(rarity.title_words.weigh(recordings.titles)),
-        phrase_table(recordings.acts).select(recording="row", act="key"),
-        phrase_table(recordings.writers).select(recording="row", person="key"),
+        _keys(recordings.acts, "recording", "act"),
+        _keys(recordings.writers, "recording", "person"),
     )
 
 
@@ -93,10 +95,15 @@ def credits_of(works: np.ndarray, catalogue: Catalogue) -> pl.DataFrame:
     """`work` and `person`, for these works' writers and performers."""
 
     def of_batch(start: int, stop: int) -> pl.DataFrame:
-        names = phrase_table(catalogue.normalizer.work_names(catalogue.rows(works[start:stop])))
-        return names.select(work=pl.Series(works[start:stop], dtype=ROW).gather(names["row"]), person="key")
+        names = _keys(catalogue.normalizer.work_names(catalogue.rows(works[start:stop])), "row", "person")
+        return pl.DataFrame([pl.Series("work", works[start:stop], ROW)[names["row"]], names["person"]])
 
     return pl.concat(in_parallel(of_batch, len(works), WORKS_PER_BATCH))
+
+
+def _keys(phrases: Phrases, row: str, key: str) -> pl.DataFrame:
+    table = phrase_table(phrases)
+    return pl.DataFrame([table["row"].alias(row), table["key"].alias(key)])
 
 
 def _songs(titles: Phrases) -> pl.DataFrame:

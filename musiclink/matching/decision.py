@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from musiclink.core.frames import collected
 from musiclink.core.schemas import LINKED, REVIEW, UNMATCHED
 
 PRECISION = 0.99
@@ -26,11 +27,14 @@ def sure_enough(doubts: pl.DataFrame, stakes: pl.DataFrame, precision: float) ->
     In each source, links are made from the surest down while their expected precision holds both by recordings and by
     stake. A recording's doubt counts for more the more it earns, and it must pass in every source that has it.
     """
+    if doubts.is_empty():
+        return doubts["row"]
     allowed, doubt, stake = 1 - precision + TOLERANCE, pl.col("doubt"), pl.col("stake")
-    stakes = stakes.with_columns(worth=(stake * pl.len().over("source") / stake.sum().over("source")).fill_nan(1))
+    worth = (stake * pl.len().over("source") / stake.sum().over("source")).fill_nan(1)
     # One that keeps the promise by itself needs no room from the others.
     cost = pl.when(doubt <= allowed).then(0).otherwise(doubt * pl.col("worth").clip(1).sqrt().sqrt())
-    ranked = stakes.join(doubts, on="row").with_columns(cost=cost).sort("source", "cost", "row")
+    ranked = stakes.lazy().with_columns(worth=worth).join(doubts.lazy(), on="row").with_columns(cost=cost)
+    ranked = ranked.sort("source", "cost", "row")
 
     def holds(weight: pl.Expr) -> pl.Expr:
         return ((doubt - allowed * ERRORS_PLANNED) * weight).cum_sum().over("source") <= 0
@@ -39,7 +43,7 @@ def sure_enough(doubts: pl.DataFrame, stakes: pl.DataFrame, precision: float) ->
     ranked = ranked.with_columns(is_cut=is_cut & (pl.col("cost") <= 1 - FLOOR + TOLERANCE))
     highest = pl.when("is_cut").then("cost").otherwise(0).max().over("source")
     passed = ranked.select("row", passes=pl.col("cost") <= highest).group_by("row").agg(pl.all("passes"))
-    return passed.filter("passes")["row"]
+    return collected(passed.filter("passes"))["row"]
 
 
 def decide(verdicts: pl.DataFrame, stakes: pl.DataFrame, precision: float) -> pl.DataFrame:

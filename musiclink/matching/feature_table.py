@@ -6,12 +6,12 @@ A saved model reads features by name. So a name keeps its meaning for good, and 
 from collections.abc import Mapping
 
 import numpy as np
-import polars as pl
 
 # Whether more of a feature may only make a pair likelier, only less likely, or either. The trees are held to it, which
 # keeps them sane on new kinds of log.
 RISES, FALLS, EITHER = 1, -1, 0
 Features = Mapping[str, int]
+Columns = dict[str, np.ndarray]
 
 
 def blank_records(features: Features, count: int) -> np.ndarray:
@@ -19,8 +19,8 @@ def blank_records(features: Features, count: int) -> np.ndarray:
     return np.full((count, len(features)), np.nan, np.float32).view([(name, np.float32) for name in features])[:, 0]
 
 
-def as_frame(records: np.ndarray, prefix: str = "") -> pl.DataFrame:
-    frame = pl.DataFrame({prefix + name: np.ascontiguousarray(records[name]) for name in records.dtype.names or ()})
-    if unset := [column.name for column in frame.head(1) if column.is_nan().any()]:
+def as_columns(records: np.ndarray, prefix: str = "") -> Columns:
+    names = records.dtype.names or ()
+    if unset := [names[at] for at in np.flatnonzero(np.isnan(records[:1].view(np.float32)))]:
         raise AssertionError(f"No value was given to {unset}.")
-    return frame
+    return {prefix + name: np.ascontiguousarray(records[name]) for name in names}

@@ -6,7 +6,7 @@ import polars as pl
 from musiclink.catalogue import Catalogue
 from musiclink.catalogue.blocking import NAMES
 from musiclink.matching.commonness import COMMONNESS_FEATURES, commonness
-from musiclink.matching.feature_table import EITHER, FALLS, RISES, Features, as_frame, blank_records
+from musiclink.matching.feature_table import EITHER, FALLS, RISES, Columns, Features, as_columns, blank_records
 from musiclink.matching.name_features import CREDIT_PAIRS, NAME_FEATURES, compare_names
 from musiclink.matching.rarity import Rarity
 from musiclink.matching.sound_features import SOUND_FEATURES, compare_name_sounds, compare_title_sounds
@@ -56,25 +56,28 @@ def compare(
     work_forms, of_sounds = forms[:, 1].copy(), compare_title_sounds(*pairs)
     (of_names, shared_names), (of_name_sounds, like_names) = compare_names(*pairs), compare_name_sounds(*pairs)
     scripts, work_scripts = recordings.title_scripts[rows], works.title_scripts[work_rows]
-    features = pl.DataFrame(
-        {
-            **_compare_marks("marks", recordings.marks, works.marks, rows, work_rows),
-            **_compare_marks("hints", recordings.hints, works.hints, rows, work_rows),
-            **_of_shared_name(np.where(shared_names, shared_names, like_names), catalogue),
-            **_of_spelling(*pairs, forms, of_titles["title_ratio"], of_sounds["sound_ratio"].to_numpy()),
-            "traditional": recordings.traditional[rows] | works.traditional[work_rows],
-            "title_is_not_latin": work_scripts > 0,
-            "title_scripts_differ": np.where(work_scripts, work_scripts & ~scripts, scripts) > 0,
-            "title_has_another_script": scripts & ~work_scripts > 0,
-        }
-    )
-    parts = [as_frame(of_titles), of_sounds, of_names, of_name_sounds, compare_spans(*pairs, work_forms)]
-    parts += [features.cast(pl.Float32), commonness(works.titles, work_forms, catalogue, rarity)]
+    features = {
+        **as_columns(of_titles),
+        **of_sounds,
+        **of_names,
+        **of_name_sounds,
+        **compare_spans(*pairs, work_forms),
+        **_compare_marks("marks", recordings.marks, works.marks, rows, work_rows),
+        **_compare_marks("hints", recordings.hints, works.hints, rows, work_rows),
+        **_of_shared_name(np.where(shared_names, shared_names, like_names), catalogue),
+        **_of_spelling(*pairs, forms, of_titles["title_ratio"], of_sounds["sound_ratio"]),
+        "traditional": recordings.traditional[rows] | works.traditional[work_rows],
+        "title_is_not_latin": work_scripts > 0,
+        "title_scripts_differ": np.where(work_scripts, work_scripts & ~scripts, scripts) > 0,
+        "title_has_another_script": scripts & ~work_scripts > 0,
+    }
     evidence = ("mention_evidence", "writer_writer_total_evidence", *(f"{each}_evidence" for each in CREDIT_PAIRS))
-    return pl.concat(parts, how="horizontal").with_columns(name_evidence=pl.max_horizontal(evidence))
+    features["name_evidence"] = np.max([features[name] for name in evidence], axis=0)
+    columns = [pl.Series(name, values.astype(np.float32, copy=False)) for name, values in features.items()]
+    return commonness(works.titles, work_forms, catalogue, rarity).hstack(columns)
 
 
-def _of_shared_name(keys: np.ndarray, catalogue: Catalogue) -> dict[str, np.ndarray]:
+def _of_shared_name(keys: np.ndarray, catalogue: Catalogue) -> Columns:
     works, named = np.zeros(len(keys)), np.flatnonzero(keys)
     works[named] = np.maximum(catalogue.blocker.holders(NAMES, keys[named]), 1)
     selectivity = np.log((len(catalogue) + SMALL_CATALOGUE) / np.maximum(works, 1))
@@ -89,7 +92,7 @@ def _of_spelling(
     forms: np.ndarray,
     title_ratio: np.ndarray,
     sound_ratio: np.ndarray,
-) -> dict[str, np.ndarray]:
+) -> Columns:
     differently, other_word = np.zeros((2, len(rows)), bool)
     alike = np.flatnonzero(title_ratio >= LOOK_ALIKE)
     differently[alike] = are_written_differently(recordings, works, rows[alike], work_rows[alike])
@@ -98,9 +101,7 @@ def _of_spelling(
     return {"written_differently": differently, "other_word": other_word}
 
 
-def _compare_marks(
-    table: str, marks: Marks, work_marks: Marks, rows: np.ndarray, work_rows: np.ndarray
-) -> dict[str, np.ndarray]:
+def _compare_marks(table: str, marks: Marks, work_marks: Marks, rows: np.ndarray, work_rows: np.ndarray) -> Columns:
     marked = np.flatnonzero(marks.max(axis=1)[rows] | work_marks.max(axis=1)[work_rows])
     ours, theirs = marks[rows[marked]], work_marks[work_rows[marked]]
     both = (ours != 0) & (theirs != 0)

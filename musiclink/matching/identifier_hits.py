@@ -3,11 +3,13 @@
 import polars as pl
 
 from musiclink.catalogue import Catalogue
-from musiclink.catalogue.index.identifiers import ISRC, ISWC
+from musiclink.catalogue.index.identifiers import ISRC, ISWC, NO_CODES
+from musiclink.core.frames import ROW, collected
 from musiclink.core.identifiers import isrcs, iswcs
 from musiclink.core.schemas import BY_IDENTIFIER, OFFERED
 from musiclink.matching.candidates import credits_of
 from musiclink.matching.decision import FLOOR
+from musiclink.matching.memory import Memory
 from musiclink.matching.reasons import LIKE_TITLES, writers_differ
 from musiclink.matching.verdicts import probability
 from musiclink.matching.vetoes import numbers_differ
@@ -16,33 +18,42 @@ from musiclink.normalize.phrases import phrase_table
 # Set, not fitted: no labelled data with real identifiers was at hand.
 HIT_ALONE, HIT_AND_TITLE = 0.995, 0.999
 FILLER_TEXTS = 3
+NO_HITS = pl.DataFrame(
+    schema={"row": ROW, "recording": ROW, "code": pl.String, "work": ROW, "is_past": pl.Boolean, "kind": pl.String}
+)
+NO_EVIDENCE = pl.DataFrame(schema={"recording": ROW, "work": ROW, "chance": pl.Float64, "contradicted": pl.Boolean})
 
 
 def identifier_hits(
-    recordings: pl.DataFrame, catalogue: Catalogue, sender_ids: str | None, linked_isrcs: pl.DataFrame
+    recordings: pl.DataFrame, catalogue: Catalogue, sender_ids: str | None, memory: Memory
 ) -> pl.DataFrame:
     """`row` of `recordings`, its `recording`, the `kind` of identifier, its `code`, and the `work` that it names.
 
-    `linked_isrcs` has the `code` and `work` of past links. What a person said of an ISRC goes before the catalogue.
+    What a person said of an ISRC goes before the catalogue.
     """
-    cells = {ISWC: iswcs(pl.col("iswc")), ISRC: isrcs(pl.col("isrc"))}
+    cells = {ISWC: ("iswc", iswcs), ISRC: ("isrc", isrcs)}
     if sender_ids:
-        cells[sender_ids] = pl.concat_list(pl.col("sender_work_id").str.strip_chars())
+        cells[sender_ids] = ("sender_work_id", lambda cell: pl.concat_list(cell.str.strip_chars()))
     hits = []
-    for kind, cell in cells.items():
-        codes = recordings.select("row", "recording", code=cell).explode("code").drop_nulls()
-        label = kind if kind in (ISWC, ISRC) else "work number"
-        known = catalogue.identified(kind, codes["code"]).with_columns(is_past=False)
-        if kind == ISRC:
-            known = pl.concat(
-                [known.join(linked_isrcs, on="code", how="anti"), linked_isrcs.with_columns(is_past=True)]
-            )
-        hits.append(codes.join(known, on="code").with_columns(kind=pl.lit(label)))
-    return pl.concat(hits).unique()
+    for kind, (column, codes_in) in cells.items():
+        codes = NO_HITS["row", "recording", "code"]
+        if recordings[column].count():
+            lists = recordings.lazy().select("row", "recording", code=codes_in(pl.col(column)))
+            codes = collected(lists.explode("code").drop_nulls())
+        known = catalogue.identified(kind, codes["code"])
+        past = memory.linked_isrcs(codes["code"]) if kind == ISRC else NO_CODES
+        if len(known) or len(past):
+            known = known.join(past, on="code", how="anti").with_columns(is_past=False)
+            known = pl.concat([known, past.with_columns(is_past=True)])
+            label = kind if kind in (ISWC, ISRC) else "work number"
+            hits.append(codes.join(known, on="code").with_columns(kind=pl.lit(label)))
+    return pl.concat(hits).unique() if hits else NO_HITS
 
 
 def hit_evidence(pairs: pl.DataFrame) -> pl.DataFrame:
     """For the judged pairs that an identifier names: their `chance` by the text, and whether it has `contradicted`."""
+    if not pairs["identified"].any():
+        return NO_EVIDENCE
     chance = probability(pl.col("log_odds"))
     titles_agree = (
         (pl.col("title_ratio") >= LIKE_TITLES)
@@ -58,6 +69,8 @@ def with_identifier_hits(
     verdicts: pl.DataFrame, hits: pl.DataFrame, evidence: pl.DataFrame, catalogue: Catalogue
 ) -> pl.DataFrame:
     """`verdicts` has a line for each `row`, with its `iswc` and the verdict on its text."""
+    if hits.is_empty():
+        return _vetoed_by_other_iswc(verdicts, catalogue)
     compared = hits.join(evidence, on=["recording", "work"], how="left")
     texts_against, texts_for = (
         pl.col("recording").filter(side).n_unique().over("kind", "code", "work")
@@ -154,6 +167,8 @@ def _judged(verdicts: pl.DataFrame) -> pl.DataFrame:
 
 def _vetoed_by_other_iswc(verdicts: pl.DataFrame, catalogue: Catalogue) -> pl.DataFrame:
     """The line's ISWC is on no work. If its best work has another, they may be two works, or one numbered twice."""
+    if not verdicts["iswc"].count():
+        return verdicts
     suspects = verdicts.filter(
         iswcs(pl.col("iswc")).list.len() > 0, pl.col("works").list.len() == 1, pl.col("veto_reason").is_null()
     )

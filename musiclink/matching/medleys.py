@@ -2,16 +2,20 @@
 
 import polars as pl
 
-from musiclink.core.frames import VERDICT, conformed
+from musiclink.core.frames import ROW, VERDICT, conformed
 from musiclink.core.schemas import OFFERED, TEXT_COLUMNS
 from musiclink.matching.decision import FLOOR
 from musiclink.normalize import Normalizer
 from musiclink.normalize.titles import LONGEST_TITLE
 
+NO_PARTS = pl.DataFrame(schema={"recording": ROW, "medley": ROW})
+
 
 def with_parts(texts: pl.DataFrame, normalizer: Normalizer) -> tuple[pl.DataFrame, pl.DataFrame]:
     """The texts, then each medley's parts as texts of their own; and which `recording` is part of which `medley`."""
     titles = normalizer.titles.medley_parts(normalizer.titles.fold(texts["title"]))
+    if not titles.count() and not (texts["title"].str.len_chars() > LONGEST_TITLE).any():
+        return texts, NO_PARTS
     # What was cut off a very long title is a part that nobody has read.
     cut_off = pl.col("title").str.len_chars() > LONGEST_TITLE
     titles_or_more = pl.when(cut_off).then(pl.concat_list(titles, pl.lit(""))).otherwise(titles)
@@ -28,6 +32,9 @@ def with_parts(texts: pl.DataFrame, normalizer: Normalizer) -> tuple[pl.DataFram
 
 def medley_verdicts(verdicts: pl.DataFrame, parts: pl.DataFrame) -> pl.DataFrame:
     """Folds the parts' verdicts into their medleys'."""
+    whole = conformed(verdicts, VERDICT)
+    if parts.is_empty():
+        return whole
     parts = parts.join(
         verdicts.filter("is_one_work"), left_on="medley", right_on="recording", how="anti", maintain_order="left"
     )
@@ -54,7 +61,6 @@ def medley_verdicts(verdicts: pl.DataFrame, parts: pl.DataFrame) -> pl.DataFrame
         )
     )
     # Parts that find nothing leave the whole title's candidate, for a person to see.
-    whole = conformed(verdicts, VERDICT)
     merged = medleys.join(whole, on="recording", how="left", suffix="_whole").select(
         pl.exclude("^.*_whole$", "offered", "plausibility"),
         offered=pl.concat_list("offered", pl.col("offered_whole").fill_null([]))

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from musiclink.core.frames import ROW, text_schema
+from musiclink.core.frames import NO_PAIRS, PAIR, ROW, collected, rows_among, text_schema
 from musiclink.core.identifiers import isrcs
 from musiclink.matching.feature_table import EITHER, FALLS, RISES, Features
 from musiclink.normalize import Normalizer
@@ -33,66 +33,82 @@ class Memory:
     links: pl.DataFrame = field(default_factory=PAST_LINK.to_frame)
     coverage: pl.DataFrame = field(default_factory=PAST_COVERAGE.to_frame)
 
+    def works_of(self, acts: pl.Series) -> pl.DataFrame:
+        """The distinct `act` and `work` of these acts' links."""
+        return rows_among(self._acts, "act", acts)
+
+    def linked_isrcs(self, codes: pl.Series) -> pl.DataFrame:
+        """The distinct `code` and `work` of these ISRCs' links."""
+        return rows_among(self._isrcs, "code", codes)
+
     @cached_property
-    def acts(self) -> pl.DataFrame:
-        """The distinct `act` and `work`."""
+    def _acts(self) -> pl.DataFrame:
         links = self.links.drop_nulls("work")
         acts = phrase_table(self.normalizer.acts(links["artist"]))
-        return acts.select(act="key", work=links["work"].gather(acts["row"])).unique()
+        return acts.select(act="key", work=links["work"].gather(acts["row"])).unique().sort("act")
 
     @cached_property
-    def isrcs(self) -> pl.DataFrame:
-        """The distinct `code` and `work`. A code that was linked to all sorts of works is a filler."""
+    def _isrcs(self) -> pl.DataFrame:
+        """A code that was linked to all sorts of works is a filler."""
         codes = self.links.select(code=isrcs(pl.col("isrc")), work="work").explode("code").drop_nulls().unique()
-        return codes.filter(pl.len().over("code") < FILLER_WORKS)
+        return codes.filter(pl.len().over("code") < FILLER_WORKS).sort("code")
 
     @cached_property
-    def titles(self) -> pl.DataFrame:
+    def _titles(self) -> pl.DataFrame:
         """`song`, `work`, and how many acts' `links` join the two."""
         first_acts = phrase_table(self.normalizer.acts(self.links["artist"])).unique("row", keep="first")
         sung = song_keys(self.links["title"], self.normalizer).join(first_acts, on="row", how="left")
         sung = sung.with_columns(self.links["work"].gather(sung["row"]))
-        return sung.group_by("song", "work").agg(links=pl.col("key").n_unique())
+        return sung.group_by("song", "work").agg(links=pl.col("key").n_unique()).sort("song")
 
     def suggested(self, texts: pl.DataFrame) -> pl.DataFrame:
         """The pairs of a recording and a work that its title was linked to, which blocking may not find."""
-        songs = song_keys(texts["title"].head(len(texts) if len(self.links) else 0), self.normalizer)
-        return songs.join(self.titles.drop_nulls("work"), on="song").select(recording="row", work="work")
+        if self.links.is_empty():
+            return NO_PAIRS
+        songs = song_keys(texts["title"], self.normalizer)
+        linked = rows_among(self._titles, "song", songs["song"]).lazy().drop_nulls("work")
+        return collected(songs.lazy().join(linked, on="song").select(recording="row", work="work"))
 
     def past_coverage(self, sources: list[str | None]) -> np.ndarray:
         """For each of these sources, how many of its earlier recordings were proved, and how many there were."""
-        named = pl.DataFrame({"source": sources}, {"source": pl.String})
-        past = named.join(self.coverage, on="source", how="left", nulls_equal=True, maintain_order="left")
-        return past.select("proved", "recordings").fill_null(0).cast(pl.Float64).to_numpy()
+        past = {source: (proved, recordings) for source, recordings, proved in self.coverage.iter_rows()}
+        return np.array([past.get(source, (0, 0)) for source in sources], float).reshape(-1, 2)
 
-    def features(self, pairs: pl.DataFrame, works: int) -> pl.DataFrame:
-        """MEMORY_FEATURES, row for row with pairs that have `song` and `work`. The catalogue has so many `works`."""
+    def features(self, pairs: pl.DataFrame, songs: pl.DataFrame, works: int) -> pl.DataFrame:
+        """MEMORY_FEATURES, row for row with pairs, given the recordings' `songs`, and how many `works` there are."""
         if self.links.is_empty():
             return pl.DataFrame(dict.fromkeys(MEMORY_FEATURES, np.zeros(len(pairs), np.float32)))
-        titles = self.titles.filter(pl.col("song").is_in(pairs["song"].implode()))
+        titles = rows_among(self._titles, "song", songs["song"]).lazy()
+        uses, total, repeats = self._uses
         counts = (
-            pairs.select("song", "work")
+            pairs[PAIR]
+            .lazy()
+            .join(songs.lazy(), on="recording", how="left", maintain_order="left")
             .join(titles, on=["song", "work"], how="left", maintain_order="left")
             .join(titles.group_by("song").agg(anywhere=pl.sum("links")), on="song", how="left", maintain_order="left")
-            .join(self._uses, on="work", how="left", maintain_order="left")
-            .fill_null(0)
+            .join(rows_among(uses, "work", pairs["work"]).lazy(), on="work", how="left", maintain_order="left")
+            .select_seq(pl.col("links", "anywhere", "uses").fill_null(0))
         )
-        uses = self._uses["uses"].cast(pl.Int64)
-        mean = max(int(uses.sum()), 1) / works
-        shape = np.clip(mean**2 / max(int((uses * (uses - 1)).sum()) / works - mean**2, 1e-12), *SHAPES)
-        return counts.select(
+        mean = max(total, 1) / works
+        shape = np.clip(mean**2 / max(repeats / works - mean**2, 1e-12), *SHAPES)
+        features = counts.select_seq(
             past_title_links="links",
             past_title_links_elsewhere=pl.col("anywhere") - pl.col("links"),
             past_work_links="uses",
             past_use=((pl.col("uses") + shape) / (mean + shape)).log(),
-        ).cast(pl.Float32)
+        )
+        return collected(features.cast(pl.Float32))
 
     @cached_property
-    def _uses(self) -> pl.DataFrame:
-        return self.titles.drop_nulls("work").group_by("work").agg(uses=pl.sum("links"))
+    def _uses(self) -> tuple[pl.DataFrame, int, int]:
+        """Each `work`'s `uses`; their sum; and how many ordered pairs of them share a work."""
+        table = self._titles.drop_nulls("work").group_by("work").agg(uses=pl.sum("links")).sort("work")
+        uses = table["uses"].cast(pl.Int64)
+        return table, int(uses.sum()), int((uses * (uses - 1)).sum())
 
 
 def song_keys(titles: pl.Series, normalizer: Normalizer) -> pl.DataFrame:
     """`row` and `song`, the key of its clean form, for the titles that say anything."""
-    forms = phrase_table(normalizer.titles.forms(titles))
-    return forms.filter(pl.col("row").is_first_distinct()).select("row", song="key")
+    forms = normalizer.titles.forms(titles)
+    rows = np.flatnonzero(np.diff(forms.row_starts)).astype(np.uint32)
+    return pl.DataFrame({"row": rows, "song": forms.keys[forms.row_starts[rows]]})

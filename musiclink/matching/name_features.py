@@ -3,10 +3,9 @@
 from typing import Any
 
 import numpy as np
-import polars as pl
 
 from musiclink.core.compiled import lean_kernel
-from musiclink.matching.feature_table import EITHER, FALLS, RISES, Features, as_frame, blank_records
+from musiclink.matching.feature_table import EITHER, FALLS, RISES, Columns, Features, as_columns, blank_records
 from musiclink.matching.similarity import (
     MOST_COMPARED,
     holds_word,
@@ -44,7 +43,7 @@ ACRONYM_EVIDENCE = 3.0  # for each letter
 
 def compare_names(
     recordings: CleanRecordings, works: Cleaned, rows: np.ndarray, work_rows: np.ndarray
-) -> tuple[pl.DataFrame, np.ndarray]:
+) -> tuple[Columns, np.ndarray]:
     """NAME_FEATURES for each pair of rows.
 
     Also gives the key of the work's name that is most surely on the line, or 0.
@@ -55,14 +54,16 @@ def compare_names(
         "writer_writer": (recordings.writers, works.writers),
         "writer_performer": (recordings.writers, works.acts),
     }
-    masks, aligned, shared = np.zeros(256, np.uint64), [], np.zeros(len(rows), SHARED_NAME)
+    masks, shared = np.zeros(256, np.uint64), np.zeros(len(rows), SHARED_NAME)
+    aligned: Columns = {}
     for name, (ours, theirs) in credits.items():
         _align_all(ours, rows, theirs, work_rows, masks, found := blank_records(ALIGNMENT, len(rows)), shared)
-        aligned.append(as_frame(found, f"{name}_"))
+        aligned |= as_columns(found, f"{name}_")
     mentioned = np.zeros(len(rows), np.float32)
     for names in (works.acts, works.writers):
         _mention_all(recordings.mentions, rows, names, works.titles, work_rows, mentioned, shared)
-    features = pl.concat(aligned, how="horizontal").with_columns(
+    features = dict(
+        aligned,
         name_tags_differ=shared["tags_differ"].astype(np.float32),
         mention_evidence=mentioned,
         acts=_listed_names(recordings.acts)[rows],

@@ -9,7 +9,7 @@ import polars as pl
 from musiclink.catalogue import Catalogue
 from musiclink.catalogue.blocking import TITLES
 from musiclink.matching.calibration import Weights, calibrated, fit_logistic
-from musiclink.matching.commonness import COMMONNESS_FEATURES, commonness
+from musiclink.matching.commonness import commonness
 from musiclink.matching.rarity import Rarity
 from musiclink.normalize.phrases import phrase_table
 
@@ -21,11 +21,13 @@ PULL = 2
 SCORES = ("size", "world_rarity", "catalogue_rarity", "popularity", "length", "in_log")
 
 _sampled: WeakKeyDictionary[Catalogue, dict[Rarity, pl.DataFrame]] = WeakKeyDictionary()
+# To the sample alone, by rarity and prior.
+_fitted: WeakKeyDictionary[Catalogue, dict[tuple, Weights]] = WeakKeyDictionary()
 
 
 def scores_of(titles: pl.DataFrame, catalogue: Catalogue, in_log: bool) -> pl.DataFrame:
     """SCORES from COMMONNESS_FEATURES, each about 0 for an ordinary title in a catalogue of 20,000 works."""
-    return titles.select(
+    return titles.select_seq(
         size=pl.repeat(np.log(len(catalogue) / 20_000), pl.len()),
         world_rarity=2 * ((pl.col("title_surprisal") + 1) / 18).log(),
         catalogue_rarity=2 * ((pl.col("catalogue_surprisal") + 1) / 16).log(),
@@ -56,11 +58,15 @@ def namesake_log_odds(
     titles: pl.DataFrame, proved: pl.DataFrame, catalogue: Catalogue, rarity: Rarity, prior: Mapping[str, float]
 ) -> pl.Series:
     """For `titles`, which have COMMONNESS_FEATURES. So have the log's `proved` titles, with `has_namesake`."""
-    known = scores_of(proved, catalogue, in_log=True).with_columns(label=proved["has_namesake"])
-    weights: Weights = fit_logistic(pl.concat([sampled_titles(catalogue, rarity), known]), SCORES, prior, PULL)
-    return (
-        scores_of(titles.select(*COMMONNESS_FEATURES), catalogue, in_log=True).select(calibrated(weights)).to_series()
-    )
+    sample = sampled_titles(catalogue, rarity)
+    fits, key = _fitted.setdefault(catalogue, {}), (rarity, *prior.items())
+    if key not in fits:
+        fits[key] = fit_logistic(sample, SCORES, prior, PULL)
+    weights = fits[key]
+    if len(proved):
+        known = scores_of(proved, catalogue, in_log=True).hstack([proved["has_namesake"].alias("label")])
+        weights = fit_logistic(sample.vstack(known), SCORES, prior, PULL, start=weights)
+    return scores_of(titles, catalogue, in_log=True).select_seq(calibrated(weights)).to_series()
 
 
 def _twins(sample: pl.DataFrame, catalogue: Catalogue) -> pl.DataFrame:

@@ -3,10 +3,9 @@
 from typing import Any
 
 import numpy as np
-import polars as pl
 
 from musiclink.core.compiled import inlined, lean_kernel
-from musiclink.matching.feature_table import EITHER, RISES, Features, as_frame, blank_records
+from musiclink.matching.feature_table import EITHER, RISES, Columns, Features, as_columns, blank_records
 from musiclink.matching.similarity import letter_ratio, phrases_of
 from musiclink.matching.title_features import FORM_HANDICAP
 from musiclink.normalize import Cleaned, CleanRecordings
@@ -34,16 +33,16 @@ FEWEST_NAME_LETTERS = 3
 
 def compare_title_sounds(
     recordings: CleanRecordings, works: Cleaned, rows: np.ndarray, work_rows: np.ndarray
-) -> pl.DataFrame:
+) -> Columns:
     found = blank_records(TITLE_SOUND_FEATURES, len(rows))
     ours, theirs = (_heard(side.titles, recordings.respellings) for side in (recordings, works))
     _compare_titles(*ours, rows, *theirs, work_rows, np.zeros(256, np.uint64), found)
-    return as_frame(found)
+    return as_columns(found)
 
 
 def compare_name_sounds(
     recordings: CleanRecordings, works: Cleaned, rows: np.ndarray, work_rows: np.ndarray
-) -> tuple[pl.DataFrame, np.ndarray]:
+) -> tuple[Columns, np.ndarray]:
     """Only where a side is not in Latin letters. Also gives the key of the work's name that sounds the same, or 0."""
     found, keys = blank_records(NAME_SOUND_FEATURES, len(rows)), np.zeros(len(rows), np.uint64)
     found[:] = 0
@@ -53,7 +52,7 @@ def compare_name_sounds(
         for names in (works.writers, works.acts):
             theirs = _heard(names, recordings.respellings)
             _compare_names(*ours, rows, *theirs, work_rows, pairs, np.zeros(256, np.uint64), found, keys)
-    return as_frame(found), keys
+    return as_columns(found), keys
 
 
 def _heard(phrases: Phrases, respellings: Respellings) -> tuple[Phrases, Respelled, Respelled]:

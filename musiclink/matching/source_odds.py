@@ -8,6 +8,7 @@ Expectation-maximisation finds c and u, in the way of Fellegi and Sunter's recor
 import numpy as np
 import polars as pl
 
+from musiclink.core.frames import collected
 from musiclink.matching.feature_table import EITHER, FALLS, RISES, Features
 
 SOURCE_FEATURES: Features = {
@@ -38,81 +39,83 @@ checked_by = (
 )
 
 
-def source_features(pairs: pl.DataFrame, songs: pl.DataFrame, sources: pl.DataFrame, past: np.ndarray) -> pl.DataFrame:
+def source_features(pairs: pl.DataFrame, songs: pl.LazyFrame, sources: pl.DataFrame, past: np.ndarray) -> pl.DataFrame:
     """SOURCE_FEATURES, row for row with `pairs`.
 
     `pairs` have `same_title`, `proved`, `checked_by`, `works_titled`, `screen`, `namesake_odds` and `past_use`. `songs`
     has each `recording` with a key, `performance`, that an act's versions of one song share. `past` has, for each
     source, how many of its earlier recordings were proved, and how many there were.
     """
-    pairs = pairs.with_columns(chance=1 / (1 + (-pl.col("namesake_odds").cast(pl.Float64)).exp()))
+    pairs = pairs.with_columns_seq(
+        chance=1 / (1 + (-pl.col("namesake_odds").cast(pl.Float64)).exp()), use=pl.col("past_use").exp()
+    )
     coverage, unnamed, sizes = _estimated(_observed(pairs, songs, sources), past)
     # Where several sources have a recording, the least covered of them speaks for it.
-    ranked = sources.with_columns(coverage=coverage[sources["source"].to_numpy()]).sort(
-        "recording", "coverage", "source"
-    )
-    source = np.zeros(len(ranked), np.int64)
-    firsts = ranked.filter(pl.col("recording").is_first_distinct())
-    source[firsts["recording"].to_numpy()] = firsts["source"].to_numpy()
-    source = source[pairs["recording"].to_numpy()]
+    recordings, numbers = sources["recording"].to_numpy(), sources["source"].to_numpy()
+    order = np.lexsort((numbers, coverage[numbers], recordings))
+    own = pairs["recording"].to_numpy()
+    source = numbers[order[np.searchsorted(recordings[order], own)]]
 
-    c, u = pl.col("c"), pl.col("u")
-    pairs = pairs.with_columns(c=coverage[source], u=unnamed[source, pairs["checked_by"].to_numpy()])
-    works = pl.col("works_titled").clip(1)
-    pairs = pairs.with_columns(weight=u * pl.col("past_use").exp()).with_columns(
-        listed=pl.col("weight") * pl.col("same_title")
-    )
+    same_title, works = pairs["same_title"].to_numpy(), pairs["works_titled"].to_numpy().clip(1)
+    c, u = coverage[source], unnamed[source, pairs["checked_by"].to_numpy()]
+    weight = u * pairs["use"].to_numpy()
+    listed = weight * same_title
     # Namesakes that blocking left out weigh what an ordinary one does.
-    unlisted = (works - pl.col("same_title").sum().over("recording") - ~pl.col("same_title")).clip(0) * u
-    rivals = (_sum_by_recording(pairs, "listed") - pl.col("listed")).clip(0) + unlisted
-    return pairs.select(
-        "namesake_odds",
-        source_coverage=(c / (1 - c)).log(),
-        unnamed_rate=(u / (1 - u)).log(),
-        title_alone_odds=(c * pl.col("weight") / (c * rivals + works * (1 - c) * pl.col("chance"))).log(),
-        source_songs=np.log1p(np.minimum(sizes[source], 1000)),
-    ).cast(pl.Float32)
+    unlisted = (works - np.bincount(own, same_title)[own] - ~same_title).clip(0) * u
+    rivals = (np.bincount(own, listed)[own] - listed).clip(0) + unlisted
+    features = {
+        "namesake_odds": pairs["namesake_odds"].to_numpy(),
+        "source_coverage": np.log(c / (1 - c)),
+        "unnamed_rate": np.log(u / (1 - u)),
+        "title_alone_odds": np.log(c * weight / (c * rivals + works * (1 - c) * pairs["chance"].to_numpy())),
+        "source_songs": np.log1p(np.minimum(sizes[source], 1000)),
+    }
+    return pl.DataFrame({name: values.astype(np.float32) for name, values in features.items()})
 
 
-def _sum_by_recording(pairs: pl.DataFrame, column: str) -> pl.Series:
-    """By NumPy, whose order of adding does not depend on the cores."""
-    recordings = pairs["recording"].to_numpy()
-    return pl.Series(np.bincount(recordings, pairs[column].to_numpy())[recordings], dtype=pl.Float64)
-
-
-def _observed(pairs: pl.DataFrame, songs: pl.DataFrame, sources: pl.DataFrame) -> pl.DataFrame:
+def _observed(pairs: pl.DataFrame, songs: pl.LazyFrame, sources: pl.DataFrame) -> pl.DataFrame:
     """A row for each source's song: whether it is `proved`; else the `chance` of its title, if that was found; else
     how likely it is, by the screen, that a title `near` it is its work's.
     """
     is_found = pl.col("proved") | pl.col("same_title")
-    found = pairs.select(
+    found = pairs.lazy().select_seq(
         *("recording", "proved", "checked_by"),
         chance=pl.when(is_found).then("chance"),
         near=pl.when(~is_found).then(1 / (1 + (-pl.col("screen").cast(pl.Float64)).exp())),
     )
-    lines = sources.filter("counted").join(songs, on="recording").join(found, on="recording", how="left")
+    lines = sources.lazy().filter("counted").join(songs, on="recording").join(found, on="recording", how="left")
     order = ("source", "performance", "proved", "chance", "near", "checked_by")
-    return lines.sort(order, descending=True, nulls_last=True).filter(pl.struct(order[:2]).is_first_distinct())
+    lines = lines.sort(order, descending=True, nulls_last=True)
+    return collected(
+        lines.unique(order[:2], keep="first", maintain_order=True).with_columns_seq(
+            pl.col("proved", "checked_by", "near").fill_null(strategy="zero")
+        )
+    )
 
 
 def _estimated(songs: pl.DataFrame, past: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """For each source: c, its three u, and how many songs they rest on."""
     count, kinds = len(past), len(PRIOR_UNNAMED)
-    cell = pl.col("source").cast(pl.Int64) * kinds + pl.col("checked_by")
-    proved = np.bincount(songs.filter("proved").select(cell).to_series(), minlength=count * kinds).reshape(count, kinds)
-    doubtful = songs.filter(~pl.col("proved"), pl.col("chance").is_not_null()).select(cell, "chance")
-    cells, chances = doubtful[:, 0].to_numpy(), doubtful["chance"].to_numpy()
+    source, checked, is_proved, chances, near = (
+        songs[name].to_numpy() for name in ("source", "checked_by", "proved", "chance", "near")
+    )
+    cells = source.astype(np.int64) * kinds + checked
+    proved = np.bincount(cells[is_proved], minlength=count * kinds).reshape(count, kinds)
+    is_doubtful = ~is_proved & ~np.isnan(chances)
+    cells, chances = cells[is_doubtful], chances[is_doubtful]
     past = past * np.minimum(1, MOST_PAST_SONGS / np.maximum(past[:, 1:], 1))
-    sizes = np.bincount(songs["source"].to_numpy(), minlength=count) + past[:, 1]
-    others = np.bincount(songs["source"].to_numpy(), songs["near"].fill_null(0).to_numpy(), count) + past[:, 0]
+    sizes = np.bincount(source, minlength=count) + past[:, 1]
+    others = np.bincount(source, near, count) + past[:, 0]
 
     coverage, unnamed = np.full(count, PRIOR_COVERAGE), np.tile(PRIOR_UNNAMED, (count, 1))
     for _ in range(ROUNDS):
-        c = coverage[cells // kinds]
+        before, c = (coverage, unnamed), coverage[cells // kinds]
         right = c * unnamed.ravel()[cells]
         unproved = np.bincount(cells, right / (right + (1 - c) * chances), count * kinds).reshape(count, kinds)
         # Many small sources, such as a file for each day, lean on each other. One among a few leans on the prior.
         usual = (coverage.sum() - coverage + PRIOR_SONGS * PRIOR_COVERAGE) / (count - 1 + PRIOR_SONGS)
         coverage = ((proved + unproved).sum(1) + others + PRIOR_SONGS * usual) / (sizes + PRIOR_SONGS)
         unnamed = (unproved + PRIOR_SONGS * PRIOR_UNNAMED) / (proved + unproved + PRIOR_SONGS)
+        if (coverage == before[0]).all() and (unnamed == before[1]).all():
+            break
     return coverage, unnamed, sizes

@@ -3,10 +3,9 @@
 from typing import Any
 
 import numpy as np
-import polars as pl
 
 from musiclink.core.compiled import lean_kernel
-from musiclink.matching.feature_table import EITHER, FALLS, Features, as_frame, blank_records
+from musiclink.matching.feature_table import EITHER, FALLS, Columns, Features, as_columns, blank_records
 from musiclink.matching.similarity import holds_word, letter_ratio, phrase_letters, phrases_of, words_of
 from musiclink.normalize import Cleaned, CleanRecordings, Spans
 from musiclink.normalize.phrases import Phrases
@@ -25,12 +24,12 @@ SPAN_FEATURES: Features = {
 
 def compare_spans(
     recordings: CleanRecordings, works: Cleaned, rows: np.ndarray, work_rows: np.ndarray, work_forms: np.ndarray
-) -> pl.DataFrame:
+) -> Columns:
     """`work_forms` has, for each pair, the form of the work's title that fits best."""
     found = blank_records(SPAN_FEATURES, len(rows))
     names = (recordings.acts, recordings.writers, works.acts, works.writers)
     _compare(recordings.spans, *names, works.titles, rows, work_rows, work_forms, np.zeros(256, np.uint64), found)
-    return as_frame(found)
+    return as_columns(found)
 
 
 @lean_kernel

@@ -7,11 +7,12 @@ from musiclink.catalogue.blocking.postings import spread
 from musiclink.core.compiled import lean_kernel
 from musiclink.core.hashing import SEED, hash_letters
 from musiclink.core.schemas import LIST_SEPARATOR
+from musiclink.core.tallies import Tally, paired
 from musiclink.normalize import Cleaned, CleanRecordings
 from musiclink.normalize.phrases import DIGIT_SHAPE, Phrases
 from musiclink.normalize.real_words import languages_of
 from musiclink.normalize.scripts import written_differently
-from musiclink.normalize.text import repaired
+from musiclink.normalize.text import evaluated, repaired
 
 # Only a pair whose titles are this much alike could be taken for a misspelling.
 LOOK_ALIKE = 0.6
@@ -21,11 +22,12 @@ def are_written_differently(
     recordings: CleanRecordings, works: Cleaned, rows: np.ndarray, work_rows: np.ndarray
 ) -> np.ndarray:
     """For each pair: whether the titles share a script and differ in it, as "Mất" and "Mắt" do."""
-    ours, theirs = recordings.written_titles, works.written_titles
-    is_marked = [
-        (titles.str.len_bytes() > titles.str.len_chars()).fill_null(False).to_numpy() for titles in (ours, theirs)
-    ]
-    found, pairs = np.zeros(len(rows), bool), np.flatnonzero(is_marked[0][rows] & is_marked[1][work_rows])
+    ours, theirs, found = recordings.written_titles, works.written_titles, np.zeros(len(rows), bool)
+    is_marked = (pl.first().str.len_bytes() > pl.first().str.len_chars()).fill_null(False)
+    pairs = np.flatnonzero(evaluated(ours, is_marked).to_numpy()[rows])
+    if not len(pairs):
+        return found
+    pairs = pairs[evaluated(theirs, is_marked).to_numpy()[work_rows[pairs]]]
     texts = zip(repaired(ours.gather(rows[pairs])), repaired(theirs.gather(work_rows[pairs])), strict=True)
     found[pairs] = [written_differently(title, others.split(LIST_SEPARATOR)) for title, others in texts]
     return found
@@ -36,21 +38,24 @@ def have_other_words(titles: Phrases, forms: np.ndarray, work_titles: Phrases, w
 
     A plural is not another word.
     """
-    sides = [_words(titles, forms), _words(work_titles, work_forms)]
-    found = np.zeros(len(forms), bool)
-    languages = pl.concat(sides).group_by("pair").agg(pl.col("languages").bitwise_and())
-    pairs = languages.filter(pl.col("languages") > 0)
-    for side, other in (sides, sides[::-1]):
-        pairs = pairs.join(side.join(other, on=["pair", "singular"], how="anti"), on="pair", how="semi")
-    found[pairs["pair"].to_numpy()] = True
+    if not len(forms):
+        return np.zeros(0, bool)
+    sides = _words(titles, forms), _words(work_titles, work_forms)
+    shared_languages = np.full(len(forms), ~np.uint32(0))
+    for pairs, _, languages in sides:
+        np.bitwise_and.at(shared_languages, pairs, languages)
+    found = shared_languages > 0
+    for (pairs, words, _), (_, others, _) in (sides, sides[::-1]):
+        found &= np.bincount(pairs[Tally(others)[words] == 0], minlength=len(forms)) > 0
     return found
 
 
-def _words(titles: Phrases, forms: np.ndarray) -> pl.DataFrame:
+def _words(titles: Phrases, forms: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """For each word of these forms: its pair, a hash of its singular and that pair, and its languages."""
     pairs, words = spread(titles.phrase_starts[forms], np.diff(titles.phrase_starts)[forms])
     _singulars(titles, words, singulars := np.empty(len(words), np.uint64))
     languages = np.where(titles.shapes[words] == DIGIT_SHAPE, ~np.uint32(0), languages_of(titles.words[words]))
-    return pl.DataFrame({"pair": pairs, "singular": singulars, "languages": languages.astype(np.uint32)})
+    return pairs, paired(singulars, pairs), languages.astype(np.uint32)
 
 
 @lean_kernel

@@ -5,9 +5,12 @@ import polars as pl
 
 from musiclink.catalogue import Catalogue
 from musiclink.catalogue.blocking import NAMES, TITLES
+from musiclink.core.frames import ROW, TEXT
 from musiclink.matching.decision import FLOOR
 from musiclink.matching.memory import song_keys
 from musiclink.normalize.phrases import phrase_table
+
+SWAPPED = pl.Schema({"original": ROW, **TEXT})
 
 
 def swapped_texts(texts: pl.DataFrame, catalogue: Catalogue) -> pl.DataFrame:
@@ -15,7 +18,9 @@ def swapped_texts(texts: pl.DataFrame, catalogue: Catalogue) -> pl.DataFrame:
     normalizer, blocker = catalogue.normalizer, catalogue.blocker
     artists = texts["artist"].drop_nulls().unique()
     songs = song_keys(artists, normalizer)
-    titled = artists.gather(songs.filter(blocker.holders(TITLES, songs["song"].to_numpy(writable=True)) > 0)["row"])
+    titled = artists[songs["row"].to_numpy()[blocker.holders(TITLES, songs["song"].to_numpy(writable=True)) > 0]]
+    if titled.is_empty():
+        return SWAPPED.to_frame()
     # An act's song of its own name reads the same both ways, and would vouch for itself.
     differs = ~pl.col("title").str.to_lowercase().str.starts_with(pl.col("artist").str.to_lowercase())
     suspects = texts.with_row_index("original").filter(pl.col("artist").is_in(titled.implode()), differs)
@@ -31,6 +36,8 @@ def swap_verdicts(verdicts: pl.DataFrame, swaps: pl.DataFrame) -> pl.DataFrame:
 
     If names bear out both, a person decides.
     """
+    if swaps.is_empty():
+        return verdicts
     is_borne_out = pl.col("act_agrees") & (pl.col("probability") >= FLOOR) & pl.col("veto_reason").is_null()
     swapped = verdicts.join(swaps, on="recording").filter(is_borne_out).with_columns(recording="original")
     rivals = verdicts.filter("is_named", pl.col("probability") >= 0.5).select("recording", rival="work")

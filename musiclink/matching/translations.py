@@ -16,6 +16,8 @@ may_be_translation = named & (pl.col("meaning") >= SAME_MEANING) & (pl.col("titl
 
 def with_translations(verdicts: pl.DataFrame, pairs: pl.DataFrame, catalogue: Catalogue) -> pl.DataFrame:
     """Sends to review the recordings that have no plausible work, but one that their title may translate."""
+    if not (pairs["meaning"] >= SAME_MEANING).any():
+        return verdicts
     best = (
         pairs.filter(may_be_translation)
         .join(verdicts.filter(pl.col("plausibility") < PLAUSIBLE)["recording", "offered"], on="recording")

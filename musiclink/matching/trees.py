@@ -23,7 +23,7 @@ class Trees:
     leaves: np.ndarray
 
     def log_odds(self, pairs: pl.DataFrame) -> np.ndarray:
-        columns = pairs.select(pl.col(self.features).cast(pl.Float32))
+        columns = pairs[list(self.features)].cast(pl.Float32)
         totals = np.zeros(len(pairs), np.float32)
 
         def fill(start: int, stop: int) -> None:

@@ -65,8 +65,8 @@ class Normalizer:
     def recordings(self, recordings: pl.DataFrame) -> CleanRecordings:
         written, artists = recordings["title"], recordings["artist"]
         titles, writers = self.titles.fold(written), self.names.fold(recordings["writers"])
-        named = chr(NAMED_IN_TITLE) + self.names.fold(self.titles.named_acts(titles))
-        credits = [self._acts(artists) + named, self._writers(writers, recordings["writers"])]
+        named = self.names.fold(self.titles.named_acts(titles))
+        credits = [self._acts(artists) + chr(NAMED_IN_TITLE) + named, self._writers(writers, recordings["writers"])]
         if self.aliases:
             credits = [self.aliases.added_to(credit) for credit in credits]
         pieces = self.names.fold(self.titles.pieces(titles))
@@ -94,7 +94,7 @@ class Normalizer:
 
     def works(self, works: pl.DataFrame) -> Cleaned:
         titles, writers = self.titles.fold(works["title"]), self.names.fold(works["writers"])
-        written = works.select(pl.concat_str("title", "alt_titles", separator="|", ignore_nulls=True)).to_series()
+        written = works.select_seq(pl.concat_str("title", "alt_titles", separator="|", ignore_nulls=True)).to_series()
         return Cleaned(
             self.titles.forms(works["title"], works["alt_titles"], folded=titles),
             self.acts(works["performers"]),

@@ -7,7 +7,17 @@ import polars as pl
 from musiclink.normalize.phrases import Phrases, make_dialect, phrase_table, split
 from musiclink.normalize.romanisation import second_reading, with_characters
 from musiclink.normalize.rules import Rules, any_of
-from musiclink.normalize.text import HAS_SECOND_READING, appended, change_where, fold, rewrite
+from musiclink.normalize.text import (
+    HAS_SECOND_READING,
+    appended,
+    are_blank,
+    blanks,
+    change_where,
+    evaluated,
+    fold,
+    rewritten,
+    rows_with,
+)
 
 # Where a name comes from: a credit, the credit unsplit ("Earth, Wind & Fire"), a note in the title, or an alias or a
 # second reading.
@@ -32,22 +42,23 @@ class NameReader:
         )
         signs = [pl.escape_regex(sign) for sign in self.rules["joining_signs"] if sign != "|"]
         self.joiner = any_of([*signs, rf" {_any_word(self.rules['joining_words'])}\b"])
+        self.rewrites = [*self.rules["rewrites"], *GENERATIONS]
+        self.may_be_rewritten = any_of(pattern for pattern, _ in self.rewrites)
+        self.traditional = rf"(?:^|[|,;/(\[&] *){_any_word(self.rules['traditional'])} *(?:$|[|,;/()\]&-]|arr)"
 
     def fold(self, credits: pl.Series, spell: Callable[[str], str] = with_characters) -> pl.Series:
         """ASCII, but for tags: signs that must be the same wherever two names both have some."""
-        rewrites = [*self.rules["rewrites"], *GENERATIONS]
-        return change_where(
-            fold(credits.str.head(LONGEST_CREDIT), spell),
-            any_of(pattern for pattern, _ in rewrites),
-            lambda texts: texts.to_frame().select(rewrite(pl.first(), rewrites)).to_series(),
-        )
+        if are_blank(credits):
+            return blanks(credits)
+        folded = fold(credits.str.head(LONGEST_CREDIT), spell)
+        return change_where(folded, self.may_be_rewritten, lambda some: rewritten(some, self.rewrites))
 
     def names(self, folded: pl.Series) -> Phrases:
         return split(folded, self.dialect)
 
     def with_second_reading(self, folded: pl.Series, credits: pl.Series) -> pl.Series:
         """`folded` was made from these credits."""
-        rows = credits.str.contains(HAS_SECOND_READING).arg_true()
+        rows = rows_with(credits, HAS_SECOND_READING)
         return (
             appended(folded, rows, chr(ALIAS) + self.fold(credits.gather(rows), _second_reading))
             if len(rows)
@@ -63,8 +74,7 @@ class NameReader:
         return change_where(folded, SURNAME_FIRST, self._add_unsplit)
 
     def is_traditional(self, folded: pl.Series) -> pl.Series:
-        credit = rf"(?:^|[|,;/(\[&] *){_any_word(self.rules['traditional'])} *(?:$|[|,;/()\]&-]|arr)"
-        return folded.str.replace_all(".", "", literal=True).str.contains(credit)
+        return evaluated(folded, pl.first().str.replace_all(".", "", literal=True).str.contains(self.traditional))
 
     def unsplit(self, folded: pl.Series) -> pl.Series:
         return folded.str.replace_all(self.joiner, " ")
@@ -86,8 +96,10 @@ class Aliases:
 
     def added_to(self, folded: pl.Series) -> pl.Series:
         found = phrase_table(self.reader.names(folded)).join(self.others, on="key")
+        if found.is_empty():
+            return folded
         extra = found.group_by("row").agg(chr(ALIAS) + pl.col("text").unique().sort().str.join("|"))
-        return folded + pl.repeat("", len(folded), eager=True).scatter(extra["row"], extra[:, 1])
+        return folded + blanks(folded).scatter(extra["row"], extra[:, 1])
 
     def _keyed(self, names: pl.Series) -> pl.DataFrame:
         texts = self.reader.unsplit(self.reader.fold(names))

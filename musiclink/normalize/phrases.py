@@ -87,7 +87,7 @@ def make_dialect(
 
 def split(texts: pl.Series, dialect: Dialect) -> Phrases:
     """One row per text. Within a row, a phrase that repeats an earlier one is left out."""
-    joined = texts.str.join("\n").cast(pl.Binary).item() + b"\n" if len(texts) else b""
+    joined = texts.str.join("\n").cast(pl.Binary)[0] + b"\n" if len(texts) else b""
     # Sized for the worst case; pages that are never written cost nothing.
     most = len(joined) + 1
     room = Phrases(

@@ -3,6 +3,7 @@
 import re
 import tomllib
 from collections.abc import Iterable, Iterator
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -38,7 +39,12 @@ def load_rules(folder: str | Path | None = None) -> Rules:
 
 def any_of(patterns: Iterable[str]) -> str:
     """For folded text. Told that it is ASCII, the regex engine matches the rules up to fifty times as fast."""
-    pattern = re.sub(r"[^ -~]+", _as_folded, f"(?:{'|'.join(patterns)})")
+    return _for_ascii(f"(?:{'|'.join(patterns)})")
+
+
+@cache
+def _for_ascii(pattern: str) -> str:
+    pattern = re.sub(r"[^ -~]+", _as_folded, pattern)
     return re.sub(r"\\.", lambda escape: ASCII_CLASSES.get(escape[0], escape[0]), pattern)
 
 

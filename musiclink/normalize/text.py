@@ -1,4 +1,8 @@
-"""Turns any text into lower-case ASCII, with its punctuation."""
+"""Turns any text into lower-case ASCII, with its punctuation.
+
+A call to Polars costs as much as a thousand short texts do, and it keeps only 32 compiled patterns on each thread. So
+that one line is cleaned quickly too, steps are chained in one call, and one that has no rows is skipped.
+"""
 
 import html
 from collections.abc import Callable, Iterable
@@ -23,32 +27,52 @@ SCRIPTS = (
 
 def fold(texts: pl.Series, spell: Callable[[str], str] = romanised) -> pl.Series:
     # Adding nothing copies the texts side by side. After a sort they lie scattered, which slows every pass over them.
-    folded = change_where(texts.fill_null("") + "", rf"[^ -~]|{ENTITY}", lambda some: _spelled(some, spell))
-    return folded.str.to_lowercase()
+    folded = change_where(texts + "", rf"[^ -~]|{ENTITY}", lambda some: _spelled(some, spell))
+    return evaluated(folded, pl.first().fill_null("").str.to_lowercase())
+
+
+def evaluated(texts: pl.Series, expression: pl.Expr) -> pl.Series:
+    """The expression reads the texts as `pl.first()`."""
+    return texts.to_frame().select_seq(expression).to_series()
+
+
+def are_blank(texts: pl.Series) -> bool:
+    return (texts == "").all()
+
+
+def blanks(like: pl.Series) -> pl.Series:
+    return pl.Series(like.name, [""]).new_from_index(0, len(like))
+
+
+def rows_with(texts: pl.Series, pattern: str | pl.Expr) -> pl.Series:
+    """Those of the texts that hold the pattern, or of which the expression is true."""
+    holds = evaluated(texts, pl.first().str.contains(pattern) if isinstance(pattern, str) else pattern)
+    return holds.arg_true() if holds.any() else pl.Series(dtype=pl.UInt32)
 
 
 def scripts_of(texts: pl.Series) -> np.ndarray:
     """For each text, a bit for each of SCRIPTS that it has."""
-    scripts, rows = np.zeros(len(texts), np.uint8), texts.str.contains(IS_NOT_LATIN).arg_true()
+    scripts, rows = np.zeros(len(texts), np.uint8), rows_with(texts, IS_NOT_LATIN)
     for bit, letters in enumerate(SCRIPTS if len(rows) else ()):
         scripts[rows] |= texts.gather(rows).str.contains(letters).to_numpy().astype(np.uint8) << bit
     return scripts
 
 
 def appended(texts: pl.Series, rows: pl.Series, additions: pl.Series) -> pl.Series:
-    return texts.clone().scatter(rows, texts.gather(rows) + additions) if len(rows) else texts
+    return texts.clone().scatter(rows, texts[rows] + additions) if len(rows) else texts
 
 
-def change_where(texts: pl.Series, pattern: str, change: Callable[[pl.Series], pl.Series]) -> pl.Series:
+def change_where(texts: pl.Series, pattern: str | pl.Expr, change: Callable[[pl.Series], pl.Series]) -> pl.Series:
     """Applies a costly change to just the texts that hold the pattern."""
-    rows = texts.str.contains(pattern).arg_true()
-    return texts.clone().scatter(rows, change(texts.gather(rows))) if len(rows) else texts
+    rows = rows_with(texts, pattern)
+    return texts.clone().scatter(rows, change(texts[rows])) if len(rows) else texts
 
 
-def rewrite(text: pl.Expr, rewrites: Iterable[list[str]]) -> pl.Expr:
+def rewritten(texts: pl.Series, rewrites: Iterable[list[str]]) -> pl.Series:
+    text = pl.first()
     for pattern, replacement in rewrites:
         text = text.str.replace_all(pattern, replacement)
-    return text
+    return texts.to_frame().select(text).to_series()
 
 
 def repaired(texts: pl.Series) -> pl.Series:
@@ -60,7 +84,7 @@ def _spelled(texts: pl.Series, spell: Callable[[str], str]) -> pl.Series:
     texts = repaired(texts).str.normalize("NFC")
     # Latin text can be spelled sign by sign, which Polars does many times as fast.
     texts = change_where(texts, r"[^\x00-\x{2e7f}]|" + IS_NOT_LATIN, lambda some: _each_distinct(some, _speller(spell)))
-    signs = texts.str.extract_all(r"[^ -~\p{Han}]").explode().drop_nulls().unique().to_list()
+    signs = evaluated(texts, pl.first().str.extract_all(r"[^ -~\p{Han}]").explode().drop_nulls().unique()).to_list()
     return texts.str.replace_many(signs, [spell(canonical(sign)) for sign in signs]) if signs else texts
 
 

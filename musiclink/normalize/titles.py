@@ -8,7 +8,17 @@ import polars as pl
 from musiclink.normalize.phrases import Phrases, make_dialect, split
 from musiclink.normalize.romanisation import romanised, second_reading
 from musiclink.normalize.rules import Rules, any_of
-from musiclink.normalize.text import HAS_SECOND_READING, appended, change_where, fold, rewrite
+from musiclink.normalize.text import (
+    HAS_SECOND_READING,
+    appended,
+    are_blank,
+    blanks,
+    change_where,
+    evaluated,
+    fold,
+    rewritten,
+    rows_with,
+)
 
 # The forms of a title, most trusted first. Over-cleaning loses nothing, since the raw form stays.
 # A piece stands between dashes; a fragment between weaker signs, such as quotes or "by".
@@ -17,6 +27,7 @@ FORM_NAMES = dict(enumerate(("clean", "raw", "main", "cut", "piece", "fragment",
 
 # A span of a title stands between dashes, in brackets or in quotes. It may be the song, an act, a film or an album.
 FREE, BRACKETED, QUOTED = range(3)
+SPAN = pl.Schema({"row": pl.UInt32(), "kind": pl.UInt8(), "text": pl.String()})
 
 CJK = r"[\p{Han}\p{Hiragana}\p{Katakana}]"
 CJK_SLASH = r"(\D) ?[/／] ?|[/／] ?(\D)"
@@ -56,28 +67,34 @@ class TitleReader:
         self.file_ending = rf"\.{any_of(notes['file_endings'])}$"
         self.foreign_key = rf"(?-u:\b){any_of(self.rules['keys']['words'])}(?-u:\b)"
         self.is_telling_hint = np.isin(list(self.rules["hints"]), self.rules["telling_hints"])
-        self.rewritten = [pattern for pattern, _ in self.rules["rewrites"]]
+        self.placeholder = rf"^[(\[]?{any_of(self.rules['placeholders'])}[)\]]?$"
+        self.may_be_rewritten = any_of(pattern for pattern, _ in self.rules["rewrites"])
+        self.mark_patterns = self.rules["marks"] | self.rules["hints"]
+        self.may_be_marked = any_of([self.may_be_rewritten, *self.mark_patterns.values()])
         self.may_be_noisy = any_of(
             [
                 r"[(\[{|~]|- | -|--|^[^a-z0-9]+$",
                 f"{self.bare_note}$",
                 self.file_ending,
                 *self.rules["piece_separators"],
-                *self.rewritten,
+                self.may_be_rewritten,
             ]
         )
 
     def fold(self, titles: pl.Series, spell: Callable[[str], str] = romanised) -> pl.Series:
         """Lower-case ASCII; empty for a placeholder."""
-        # In Chinese and Japanese uploads a slash parts the song from its singer, and is no sign of a medley.
-        titles = change_where(
-            titles.str.head(LONGEST_TITLE), CJK, lambda some: some.str.replace_all(CJK_SLASH, "$1 | $2")
-        )
-        folded = change_where(fold(titles, spell).str.strip_chars(), self.foreign_key, self._with_english_keys)
-        return folded.str.replace(rf"^[(\[]?{any_of(self.rules['placeholders'])}[)\]]?$", "")
+        if are_blank(titles):
+            return blanks(titles)
+        title = pl.first()
+        is_long = title.str.len_bytes() > LONGEST_TITLE
+        titles = change_where(titles, title.str.contains(CJK) | is_long, _cut_and_parted)
+        folded = change_where(fold(titles, spell), self.foreign_key, self._with_english_keys)
+        return evaluated(folded, title.str.strip_chars().str.replace(self.placeholder, ""))
 
     def completed(self, recordings: pl.DataFrame) -> pl.Series:
         """Each title with what the `version` and `album` beside it add."""
+        if recordings["album"].null_count() == recordings["version"].null_count() == len(recordings):
+            return recordings["title"]
         title, artist, version, album = (
             pl.col(name).str.strip_chars() for name in ("title", "artist", "version", "album")
         )
@@ -92,8 +109,6 @@ class TitleReader:
         )
         is_new = ~lower.str.contains(version.str.to_lowercase(), literal=True)
         note = pl.when(is_new).then(pl.format(" ({})", version.str.strip_chars("()[]"))).otherwise(pl.lit(""))
-        if recordings["album"].null_count() == recordings["version"].null_count() == len(recordings):
-            return recordings["title"]
         return recordings.select(title=pl.coalesce(with_album, "title") + note).to_series()
 
     def forms(
@@ -111,16 +126,19 @@ class TitleReader:
             each = pl.DataFrame({"title": alternatives.str.split("|")}).with_row_index().explode("title").drop_nulls()
             each = each.with_columns(title=chr(CLEAN) + self._all_form_text(each["title"], self.fold(each["title"])))
             joined = each.group_by("index").agg(pl.col("title").str.join())
-            forms = forms + pl.repeat("", len(forms), eager=True).scatter(joined["index"], joined["title"])
+            forms = forms + blanks(forms).scatter(joined["index"], joined["title"])
         if cut:
-            long = f"^.{{{CWR_TITLE_LENGTH + 1}}}"
-            forms += chr(CUT) + folded.str.extract(f"({long})").str.head(CWR_TITLE_LENGTH).fill_null("")
+            is_long = pl.first().str.len_chars() > CWR_TITLE_LENGTH
+            as_cut = pl.when(is_long).then(pl.first().str.head(CWR_TITLE_LENGTH)).otherwise(pl.lit(""))
+            forms += evaluated(folded, chr(CUT) + as_cut)
         return self.split(forms)
 
     def split(self, forms: pl.Series) -> Phrases:
         # "Jammin'" is "Jamming", and a leading "A" comes and goes.
-        forms = forms.str.replace_all(r"ing(?-u:\b)", "in").str.replace_all(r"(^|[\x01-\x07]) *an? +([a-z])", "$1$2")
-        return split(forms, self.dialect)
+        form = (
+            pl.first().str.replace_all(r"ing(?-u:\b)", "in").str.replace_all(r"(^|[\x01-\x07]) *an? +([a-z])", "$1$2")
+        )
+        return split(forms if forms.is_empty() else evaluated(forms, form), self.dialect)
 
     def named_acts(self, folded: pl.Series) -> pl.Series:
         """The acts that the notes name, joined by "|"."""
@@ -133,37 +151,43 @@ class TitleReader:
         return folded.str.replace_all(any_of([DASH, r"[(\[]", *self.rules["piece_separators"]]), "|")
 
     def spans(self, folded: pl.Series) -> pl.DataFrame:
-        """`row`, `kind` and `text`, in order, for the titles that have several spans besides their notes."""
-        rows = folded.str.contains(rf'{DASH}|[(\[{{"]').arg_true()
+        """SPAN, in order, for the titles that have several spans besides their notes."""
+        rows = rows_with(folded, rf'{DASH}|[(\[{{"]')
+        if rows.is_empty():
+            return SPAN.to_frame()
         marked = (
             pl.first()
             .str.replace_all(r'"([^"]+)"', f"\t{QUOTED}$1\t{FREE}")
             .str.replace_many(["(", ")", " - "], [f"\t{BRACKETED}", f"\t{FREE}", f"\t{FREE}"])
         )
-        spans = pl.DataFrame({"row": rows, "text": _evaluate(self.readable(folded.gather(rows)), f"{FREE}" + marked)})
+        spans = pl.DataFrame({"row": rows, "text": _evaluate(self.readable(folded[rows]), f"{FREE}" + marked)})
         text = pl.col("text")
         return (
-            spans.with_columns(text.str.split("\t"))
+            spans.lazy()
+            .with_columns(text.str.split("\t"))
             .explode("text")
             .select("row", kind=text.str.head(1).cast(pl.UInt8), text=text.str.slice(1))
             .filter(text.str.contains("[a-z]"))
             .filter(pl.col("row").is_duplicated())
+            .collect(engine="in-memory")
         )
 
     def mark_values(self, folded: pl.Series) -> pl.DataFrame:
         """For the titles that have any: their `row`, and a column per mark and hint, with numbers as digits."""
-        patterns = self.rules["marks"] | self.rules["hints"]
-        rows = folded.str.contains(any_of([*self.rewritten, *patterns.values()])).arg_true()
-        values = {name: pl.first().str.extract(pattern) for name, pattern in patterns.items()}
-        found = self.readable(folded.gather(rows)).to_frame().select(**values)
+        rows = rows_with(folded, self.may_be_marked)
+        if rows.is_empty():
+            return pl.DataFrame(schema=dict.fromkeys(self.mark_patterns, pl.String) | {"row": pl.UInt32})
+        values = {name: pl.first().str.extract(pattern) for name, pattern in self.mark_patterns.items()}
+        found = self.readable(folded[rows]).to_frame().select(**values)
         return found.select(pl.all().str.replace(" ", "-", literal=True).replace(self.numbers), row=rows)
 
     def marks(self, folded: pl.Series) -> tuple[Marks, Marks]:
         """The marks, and the hints."""
         values = self.mark_values(folded)
         codes = np.zeros((len(folded), values.width - 1), np.uint32)
-        code = pl.when(pl.all().is_not_null()).then(pl.all().hash() % 0xFFFFFFFF + 1).otherwise(0)
-        codes[values["row"].to_numpy()] = values.drop("row").select(code).to_numpy()
+        if len(values):
+            code = pl.when(pl.all().is_not_null()).then(pl.all().hash() % 0xFFFFFFFF + 1).otherwise(0)
+            codes[values["row"].to_numpy()] = values.drop("row").select(code).to_numpy()
         return codes[:, : len(self.rules["marks"])], codes[:, len(self.rules["marks"]) :]
 
     def medley_parts(self, folded: pl.Series) -> pl.Series:
@@ -172,6 +196,8 @@ class TitleReader:
         word, separator = rf"\b{any_of(rules['words'])}\b", any_of(rules["separators"])
         title, mash_up = pl.first(), any_of(rules["mash_up_separators"])
         titles = _evaluate(folded, pl.when(title.str.contains(f"{word}|{separator}|{mash_up}")).then(title))
+        if are_blank(titles):
+            return titles.cast(pl.List(pl.String))
         titles = self.readable(titles)
         declared = title.str.contains(word)
         listed = title.str.replace(rf"^[^/]*{word}[^/:(-]*[:(-] *([^()]+)\)?$", "$1")
@@ -199,12 +225,12 @@ class TitleReader:
 
     def readable(self, folded: pl.Series) -> pl.Series:
         """The clean form with its punctuation."""
-        if folded.null_count() == len(folded):
-            return folded  # spares one recording's lookup the compiling of the patterns
-        return _evaluate(folded, self._without_notes(self._tidy(pl.first())).str.replace_all("\t", " - "))
+        may_change = pl.first().str.contains(self.may_be_noisy) | pl.first().str.contains_any(["]", "}", "//"])
+        clean = self._without_notes(pl.first()).str.replace_all("\t", " - ")
+        return change_where(folded, may_change, lambda some: _evaluate(self._tidy(some), clean))
 
     def _all_form_text(self, titles: pl.Series, folded: pl.Series) -> pl.Series:
-        forms, rows = self._form_text(folded), titles.str.contains(HAS_SECOND_READING).arg_true()
+        forms, rows = self._form_text(folded), rows_with(titles, HAS_SECOND_READING)
         if rows.is_empty():
             return forms
         return appended(forms, rows, chr(CLEAN) + self._form_text(self.fold(titles.gather(rows), second_reading)))
@@ -233,8 +259,7 @@ class TitleReader:
         # A title of signs alone ("...") still has to equal itself.
         spelled = pl.when(pl.col("title").str.contains("[a-z0-9]")).then(forms)
         return (
-            pl.LazyFrame({"title": titles})
-            .with_columns(raw=self._tidy(pl.col("title")))
+            pl.LazyFrame({"title": titles, "raw": self._tidy(titles)})
             .with_columns(clean=self._without_notes(raw))
             .with_columns(main=clean.str.replace_all(BRACKET, " "))
             .with_columns(pieces=divided(PIECE, "\t"))
@@ -244,16 +269,22 @@ class TitleReader:
         )
 
     def _with_english_keys(self, folded: pl.Series) -> pl.Series:
-        return _evaluate(folded, rewrite(pl.first(), self.rules["keys"]["rewrites"]))
+        return rewritten(folded.str.strip_chars(), self.rules["keys"]["rewrites"])
 
-    def _tidy(self, title: pl.Expr) -> pl.Expr:
-        return rewrite(_round_brackets(title).str.replace(self.file_ending, ""), self.rules["rewrites"])
+    def _tidy(self, titles: pl.Series) -> pl.Series:
+        titles = _evaluate(titles, _round_brackets(pl.first()).str.replace(self.file_ending, ""))
+        return change_where(titles, self.may_be_rewritten, lambda some: rewritten(some, self.rules["rewrites"]))
 
     def _without_notes(self, title: pl.Expr) -> pl.Expr:
         # Twice, for a note within a note.
         title = title.str.replace_all(self.bracketed_note, "").str.replace_all(self.bracketed_note, "")
         title = title.str.replace_all(DASH, "\t").str.replace_all(rf"{self.bare_note}(?<after>\t|\(|$)", " $after")
         return title.str.replace_all(rf"(?:\t *{self.note} *)+(?<after>\t|\(|$)", "$after").str.strip_chars()
+
+
+def _cut_and_parted(titles: pl.Series) -> pl.Series:
+    # In Chinese and Japanese uploads a slash parts the song from its singer, and is no sign of a medley.
+    return change_where(titles.str.head(LONGEST_TITLE), CJK, lambda some: some.str.replace_all(CJK_SLASH, "$1 | $2"))
 
 
 def _round_brackets(title: pl.Expr) -> pl.Expr:

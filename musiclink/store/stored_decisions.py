@@ -95,6 +95,8 @@ class RunDecisions:
 
     def confirmed(self, recordings: pl.DataFrame) -> pl.DataFrame:
         """The pairs that people have linked."""
+        if self.table.is_empty():
+            return NO_PAIRS
         linked = recordings.join(self.table.filter(decided_status=LINKED), on="decision")
         return linked.select("recording", work="decided_works").explode("work")
 

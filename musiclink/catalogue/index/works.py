@@ -38,10 +38,10 @@ class StoredWorks:
         return pl.concat(batches)
 
     def _read(self, rows: np.ndarray) -> pl.DataFrame:
-        text = _gather(self.text, self.starts, rows.astype(np.int64)).tobytes().decode()
-        lines = pl.Series([text]).str.split(ROW_END).explode().head(len(rows))
-        cells = lines.str.splitn(CELL_END, len(WORK_COLUMNS)).struct.rename_fields(WORK_COLUMNS).struct.unnest()
-        return cells.select(pl.when(pl.all() != "").then(pl.all()))
+        text = _gather(self.text, self.starts, rows.astype(np.int64)).tobytes().decode().replace(ROW_END, CELL_END)
+        cells = pl.Series([text]).to_frame().select_seq(pl.first().str.split(CELL_END).explode().replace("", None))
+        firsts = pl.Series(np.arange(len(rows), dtype=np.uint32) * len(WORK_COLUMNS))
+        return pl.DataFrame([cells.to_series()[firsts + at].alias(name) for at, name in enumerate(WORK_COLUMNS)])
 
 
 class ChangedWorks:
