@@ -44,6 +44,26 @@ def test_it_follows_decisions_undos_and_a_restored_store(society, tmp_path):
     assert linked(linker) == "W002"
 
 
+def test_what_it_learns_decision_by_decision_is_what_link_reads_at_once(society):
+    lines = [{"title": "Hob Song", "artist": "Quay Singers", "isrc": f"ZZEXA250009{at}"} for at in range(3)]
+    society.decide("title,artist,work_id\nKettle,Act,W013")
+    linker, found = package.LiveLinker(society.catalogue, decisions=society.store), []
+    for step in (
+        "Hob Song,One,ZZEXA2500090,W013",
+        "Hob Song,Two,ZZEXA2500091,W012",
+        2,
+        "Hob Song,Two,ZZEXA2500091,W013",
+    ):
+        if isinstance(step, int):
+            society.run("decisions", "undo", society.store, step)
+        else:
+            society.decide(f"title,artist,isrc,work_id\n{step}", "--overrule")
+        answers = linker.link(lines)
+        assert answers == package.link(lines, society.catalogue, decisions=society.store)
+        found.append([one["match_work_id"] for one in answers if one["match_method"] == "identifier"])
+    assert found == [["W013"], ["W013", "W012"], ["W012"], ["W013"]]
+
+
 def test_it_follows_an_index(examples, tmp_path):
     package.Catalogue.open(examples / "catalogue.csv").save(tmp_path / "index")
     linker, line = package.LiveLinker(tmp_path / "index"), {"title": "Ferryman's Jig", "writers": "Orla Devaney"}

@@ -35,11 +35,12 @@ def standing_payments(recordings: pl.DataFrame, decisions: StoredDecisions) -> p
     """As `payments_behind`, less those in doubt that a person has settled."""
     with DecisionStore(decisions.path, read_only=True) as store:
         paid = payments_behind(recordings, store.payments(), decisions.finder)
-    consensuses = decisions.consensus_on(paid["key"])
+    keys = decisions.deciding_keys(paid)
+    consensuses = decisions.consensus_on(keys)
     answered = {key: consensus.final.number for key, consensus in consensuses.items() if consensus.final}
     # Where the payments leave a doubt, a person who has answered since the last of them has settled it.
-    last_answer = pl.col("key").replace_strict(answered, default=0, return_dtype=pl.Int64)
-    return paid.filter((pl.col("status") == LINKED) | (last_answer <= pl.col("last_decision")))
+    last_answer = keys.replace_strict(answered, default=0, return_dtype=pl.Int64)
+    return paid.filter((pl.col("status") == LINKED) | (pl.col("last_decision") >= last_answer))
 
 
 def payments_behind(recordings: pl.DataFrame, payments: pl.DataFrame, finder: WorkFinder) -> pl.DataFrame:

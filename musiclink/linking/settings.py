@@ -21,11 +21,11 @@ from musiclink.matching.matchers import MATCHERS, Matcher, MatcherMaker
 from musiclink.matching.model import MODEL, Model
 from musiclink.normalize import Normalizer
 from musiclink.normalize.rules import load_rules
-from musiclink.store.consensus import keyed, settled_aliases
+from musiclink.store.consensus import keyed, settled_aliases, with_news
 from musiclink.store.database import DecisionStore
 from musiclink.store.decisions import ALIAS
 from musiclink.store.ledger import last_closed
-from musiclink.store.memory import ClosedBooks
+from musiclink.store.memory import ClosedBooks, Taught
 from musiclink.store.stored_decisions import StoredDecisions
 from musiclink.store.works import WorkFinder
 
@@ -89,12 +89,13 @@ def with_new_decisions(linker: Linker, settings: Settings) -> Linker:
         if closed and revision == store.last_revision():
             return linker
         news = keyed(store.history(cast(int, revision)), linker.normalizer)
-    history = news if known is None else pl.concat([known.join(news, on="number", how="anti"), news]).sort("number")
+    history = news if known is None else with_news(known, news)
     normalizer = linker.normalizer
     if known is None or ALIAS in news["kind"]:
         normalizer = Normalizer(normalizer.rules, _aliases(settings.aliases, history))
     path, finder = Path(settings.decisions), WorkFinder(linker.catalogue, normalizer)
-    decisions = StoredDecisions(path, history, finder, closed or ClosedBooks(path, last, finder))
+    taught = linker.decisions.taught if linker.decisions and closed else Taught()
+    decisions = StoredDecisions(path, history, finder, closed or ClosedBooks(path, last, finder), taught)
     return replace(linker, normalizer=normalizer, decisions=decisions)
 
 

@@ -21,6 +21,8 @@ MEMORY_FEATURES: Features = {
 }
 # `work` is null where a person found that the catalogue lacks it.
 PAST_LINK = pl.Schema({**text_schema("title", "artist", "isrc"), "work": ROW})
+# A past link as it is looked up: by the keys of its title and its acts, and by its ISRCs.
+KEYED_LINK = pl.Schema({"song": pl.UInt64(), "acts": pl.List(pl.UInt64), "codes": pl.List(pl.String), "work": ROW})
 PAST_COVERAGE = pl.Schema({"source": pl.String(), "recordings": pl.UInt32(), "proved": pl.UInt32()})
 # The bounds of a gamma distribution's shape, which says how evenly use is spread over the works.
 SHAPES = (0.02, 5.0)
@@ -30,7 +32,7 @@ FILLER_WORKS = 3
 @dataclass(frozen=True)
 class Memory:
     normalizer: Normalizer
-    links: pl.DataFrame = field(default_factory=PAST_LINK.to_frame)
+    links: pl.DataFrame = field(default_factory=KEYED_LINK.to_frame)
     coverage: pl.DataFrame = field(default_factory=PAST_COVERAGE.to_frame)
 
     def works_of(self, acts: pl.Series) -> pl.DataFrame:
@@ -43,23 +45,19 @@ class Memory:
 
     @cached_property
     def _acts(self) -> pl.DataFrame:
-        links = self.links.drop_nulls("work")
-        acts = phrase_table(self.normalizer.acts(links["artist"]))
-        return acts.select(act="key", work=links["work"].gather(acts["row"])).unique().sort("act")
+        return self.links.select(act="acts", work="work").explode("act").drop_nulls().unique().sort("act")
 
     @cached_property
     def _isrcs(self) -> pl.DataFrame:
         """A code that was linked to all sorts of works is a filler."""
-        codes = self.links.select(code=isrcs(pl.col("isrc")), work="work").explode("code").drop_nulls().unique()
+        codes = self.links.select(code="codes", work="work").explode("code").drop_nulls().unique()
         return codes.filter(pl.len().over("code") < FILLER_WORKS).sort("code")
 
     @cached_property
     def _titles(self) -> pl.DataFrame:
         """`song`, `work`, and how many acts' `links` join the two."""
-        first_acts = phrase_table(self.normalizer.acts(self.links["artist"])).unique("row", keep="first")
-        sung = song_keys(self.links["title"], self.normalizer).join(first_acts, on="row", how="left")
-        sung = sung.with_columns(self.links["work"].gather(sung["row"]))
-        return sung.group_by("song", "work").agg(links=pl.col("key").n_unique()).sort("song")
+        sung = self.links.select("song", "work", act=pl.col("acts").list.first()).drop_nulls("song")
+        return sung.group_by("song", "work").agg(links=pl.col("act").n_unique()).sort("song")
 
     def suggested(self, texts: pl.DataFrame) -> pl.DataFrame:
         """The pairs of a recording and a work that its title was linked to, which blocking may not find."""
@@ -105,6 +103,17 @@ class Memory:
         table = self._titles.drop_nulls("work").group_by("work").agg(uses=pl.sum("links")).sort("work")
         uses = table["uses"].cast(pl.Int64)
         return table, int(uses.sum()), int((uses * (uses - 1)).sum())
+
+
+def keyed_links(links: pl.DataFrame, normalizer: Normalizer) -> pl.DataFrame:
+    """KEYED_LINK, row for row with PAST_LINK."""
+    acts = phrase_table(normalizer.acts(links["artist"])).group_by("row").agg(acts="key")
+    return (
+        links.with_row_index("row")
+        .join(song_keys(links["title"], normalizer), on="row", how="left", maintain_order="left")
+        .join(acts, on="row", how="left", maintain_order="left")
+        .select("song", "acts", codes=isrcs(pl.col("isrc")), work="work")
+    )
 
 
 def song_keys(titles: pl.Series, normalizer: Normalizer) -> pl.DataFrame:

@@ -11,9 +11,11 @@ from musiclink.core.schemas import LINKED, RECORDING_COLUMNS, UNMATCHED
 from musiclink.linking.reversals import payments_behind
 from musiclink.review.audit import RIGHT, SAMPLE_SOURCE, UNJUDGED, WRONG
 from musiclink.review.queue import Queue, work_ids
-from musiclink.store.consensus import Consensus, consensus_of, keyed
+from musiclink.store.consensus import Consensus, consensus_of, keyed, with_news
 from musiclink.store.database import DecisionStore, decisions_in
 from musiclink.store.decisions import ACCEPT, ALIAS, MERGE, MISSING, REJECT, Decision, Work
+from musiclink.store.keys import without_isrc
+from musiclink.store.siblings import UNSURE, deciding_keys
 from musiclink.store.stored_decisions import stale_reason
 from musiclink.store.works import CHANGED, WorkFinder, WorkStatus
 
@@ -46,6 +48,9 @@ class QueueState:
         self._by_revision: defaultdict[int, dict[int, str]] = defaultdict(dict)  # each number's key
         self._by_key = queue.items.select("key", "item").drop_nulls().sort("key", "item")
         self._decisions: defaultdict[str, dict[int, Decision]] = defaultdict(dict)
+        self._texts = without_isrc(queue.items["key"])
+        self._history = keyed(store.numbered([]), finder.normalizer)  # of the items and their siblings
+        self._followed: dict[str | None, str | None] = {}  # the key whose decisions hold for an item's key
         self._last_paid = self._decisions_before_payment()
         self.catch_up()
 
@@ -57,19 +62,21 @@ class QueueState:
         news = keyed(news, self.finder.normalizer)
         is_general = pl.col("kind").is_in([ALIAS, MERGE])
         self.general_keys.update(news.filter(is_general)["key"])
-        items = self.queue.items.filter(pl.col("key").is_in(news["key"].implode()))
-        news = news.filter(pl.col("key").is_in(items["key"].implode()) | is_general)
+        texts = without_isrc(news["key"])
+        is_affected = self._texts.is_in(texts.implode()).fill_null(False)
+        news = news.filter(is_general | texts.is_in(self._texts.filter(is_affected).implode()))
+        self._history = with_news(self._history, news)
         for key, its_revision, decision in zip(news["key"], news["revision"], decisions_in(news), strict=True):
             self._decisions[key][decision.number] = decision
             self._revisions[decision.number] = its_revision
             self._by_revision[its_revision][decision.number] = key
-        self._place_all(items)
+        self._follow_siblings(self.queue.items.filter(is_affected))
         self._revision, self.last_number = revision, max(self.last_number, last_number)
 
     def follow(self, finder: WorkFinder) -> None:
         """Takes a changed catalogue, which may reopen questions."""
         self.finder = finder
-        self._place_all(self.queue.items.filter(pl.Series(self.latest > 0)))
+        self._follow_siblings(self.queue.items.filter(pl.col("key").is_in(list(self._followed))))
 
     def rescore(self, matches: pl.DataFrame) -> None:
         """`matches` has `item`, and new values for some of its columns."""
@@ -80,7 +87,7 @@ class QueueState:
             self._place_all(self.queue.items[matches["item"]])
 
     def history(self, key: str | None) -> list[Decision]:
-        return list(self._decisions.get(key or "", {}).values())
+        return list(self._decisions.get(self._followed.get(key, key) or "", {}).values())
 
     def consensus(self, key: str | None) -> Consensus:
         return consensus_of([one for one in self.history(key) if not one.undone_at])
@@ -109,6 +116,13 @@ class QueueState:
     def _standing_of(self, revision: int) -> list[Decision]:
         decisions = (self._decisions[key][number] for number, key in self._by_revision.get(revision, {}).items())
         return [one for one in decisions if not one.undone_at]
+
+    def _follow_siblings(self, items: pl.DataFrame) -> None:
+        """As in a run, an item with no decision of its own follows a sibling's. If that is in doubt, it stays open."""
+        keys = items["key"]
+        for key, followed in zip(keys, deciding_keys(keys, self._history, self.finder), strict=True):
+            self._followed[key] = key if followed == UNSURE else followed
+        self._place_all(items)
 
     def _place_all(self, items: pl.DataFrame) -> None:
         consensuses = {key: self.consensus(key) for key in items["key"]}

@@ -78,6 +78,11 @@ def keyed(history: pl.DataFrame, normalizer: Normalizer) -> pl.DataFrame:
     return history.with_columns(key=keys)
 
 
+def with_news(history: pl.DataFrame, news: pl.DataFrame) -> pl.DataFrame:
+    """An undone decision takes the place of its earlier row."""
+    return pl.concat([history.join(news, on="number", how="anti"), news]).sort("number")
+
+
 def consensus_by_key(history: pl.DataFrame) -> dict[str, Consensus]:
     """For each `key` that has a decision which is not undone."""
     history = history.filter(pl.col("undone_at").is_null(), pl.col("key").is_not_null())

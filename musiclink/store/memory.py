@@ -1,6 +1,6 @@
 """Derives the matcher's memory from the store whenever that is read, so an undo withdraws what a decision taught."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
@@ -8,11 +8,11 @@ import polars as pl
 
 from musiclink.catalogue.index.identifiers import ISRC
 from musiclink.core.frames import ROW
-from musiclink.core.identifiers import isrcs
 from musiclink.core.schemas import BY_PERSON, LIST_SEPARATOR, RECORDING_COLUMNS
-from musiclink.matching.memory import PAST_COVERAGE, PAST_LINK, Memory, song_keys
+from musiclink.matching.memory import KEYED_LINK, PAST_COVERAGE, PAST_LINK, Memory, keyed_links, song_keys
 from musiclink.matching.merged import as_kept
 from musiclink.matching.reasons import tells_of_proof
+from musiclink.normalize import Normalizer
 from musiclink.store.consensus import consensus_by_key
 from musiclink.store.database import DecisionStore
 from musiclink.store.decisions import ACCEPT, ALIAS, MERGE
@@ -39,15 +39,18 @@ class ClosedBooks:
 
     @cached_property
     def proved(self) -> pl.DataFrame:
-        """RECORDING_COLUMNS, `song` and `work`, where the work's id still names the same one."""
+        """RECORDING_COLUMNS and KEYED_LINK, where the work's id still names the same one."""
         links = self._links.filter(_is_proved).drop("source", "method", "score", "reasons", "lines").unique()
         rows = self.finder.rows_of(links["work_id"].unique())
         links = links.with_columns(work=pl.col("work_id").replace_strict(rows, default=None, return_dtype=ROW))
         links = links.drop_nulls("work")
         today = self.finder.catalogue.rows(links["work"])
         links = links.filter(~are_other_works(links["work_title", "work_writers"], today["title", "writers"]))
-        songs = song_keys(links["title"], self.finder.normalizer)
-        return links[songs["row"]].select(*RECORDING_COLUMNS, "work", song=songs["song"])
+        keyed = keyed_links(links, self.finder.normalizer).with_columns(code=pl.col("codes").list.first())
+        # The catalogue's word on an ISRC goes before what a run proved.
+        listed = self.finder.catalogue.identified(ISRC, keyed["code"].drop_nulls().unique())["code"]
+        keyed = keyed.with_columns(codes=pl.when(~pl.col("code").is_in(listed.implode())).then(pl.concat_list("code")))
+        return links.select(RECORDING_COLUMNS).hstack(keyed.drop("code")).drop_nulls("song")
 
     @cached_property
     def _links(self) -> pl.DataFrame:
@@ -64,37 +67,54 @@ _is_proved = (
 ).fill_null(False)
 
 
-def memory_of(history: pl.DataFrame, closed: ClosedBooks | None, merges: pl.DataFrame, finder: WorkFinder) -> Memory:
-    """`history` has keys, and `merges` has rows of the catalogue."""
-    links = _decided(history, finder)
-    if closed is None or closed.last is None:
-        return Memory(finder.normalizer, as_kept(links, merges))
-    links = pl.concat([links, _not_overruled(closed.proved, history, finder)])
-    return Memory(finder.normalizer, as_kept(links, merges), closed.coverage)
+@dataclass(frozen=True)
+class Taught:
+    """What a store's history teaches up to a revision. Keys are slow to work out, so it is carried on with the news."""
+
+    revision: int = 0
+    decided: pl.DataFrame = field(default_factory=pl.Schema({"key": pl.String(), **KEYED_LINK}).to_frame)
+    # Each `row` of the closed books' proved links whose song a decision names, and its key `without_isrc`.
+    suspects: pl.DataFrame = field(default_factory=pl.Schema({"row": ROW, "key": pl.String()}).to_frame)
+
+    def after(self, history: pl.DataFrame, closed: ClosedBooks | None, finder: WorkFinder) -> Taught:
+        """`history` has keys, and continues the one that this was taught by, with the same closed books."""
+        news = history.filter(pl.col("revision") > self.revision)
+        if news.is_empty():
+            return self
+        is_affected = pl.col("key").is_in(news["key"].implode())
+        decided = pl.concat([self.decided.filter(~is_affected), _decided(history.filter(is_affected), finder)])
+        suspects = self.suspects
+        if closed and closed.last is not None:
+            is_named = pl.col("song").is_in(song_keys(news["title"], finder.normalizer)["song"].implode())
+            new = closed.proved.with_row_index("row").filter(is_named).join(suspects, on="row", how="anti")
+            suspects = pl.concat(
+                [suspects, new.select("row", key=without_isrc(recording_keys(new, finder.normalizer)))]
+            )
+        return Taught(news.select(pl.max("revision")).item(), decided, suspects)
+
+    def memory(
+        self, history: pl.DataFrame, closed: ClosedBooks | None, merges: pl.DataFrame, normalizer: Normalizer
+    ) -> Memory:
+        """`merges` has rows of the catalogue. A proved link is left out once people have had a say on its recording."""
+        links = self.decided.drop("key")
+        if closed is None or closed.last is None:
+            return Memory(normalizer, as_kept(links, merges))
+        standing = without_isrc(history["key"].filter(history["undone_at"].is_null()))
+        overruled = self.suspects.filter(pl.col("key").is_in(standing.implode()))
+        proved = closed.proved.select(*KEYED_LINK).with_row_index("row").join(overruled, on="row", how="anti")
+        return Memory(normalizer, as_kept(pl.concat([links, proved.drop("row")]), merges), closed.coverage)
 
 
 def _decided(history: pl.DataFrame, finder: WorkFinder) -> pl.DataFrame:
-    """PAST_LINK for each recording that people have settled. A medley says nothing of one title or one ISRC."""
-    settled = consensus_by_key(history.filter(~pl.col("kind").is_in([ALIAS, MERGE]))).values()
-    finals = [one.final for one in settled if one.final and (one.final.kind != ACCEPT or len(one.final.works) == 1)]
-    statuses = finder.locate(final.works[0] for final in finals if final.kind == ACCEPT)
-    links = []
-    for final in finals:
-        status = statuses[final.works[0]] if final.kind == ACCEPT else None
+    """The `key` and KEYED_LINK of each recording that is settled. A medley says nothing of one title or one ISRC."""
+    settled = consensus_by_key(history.filter(~pl.col("kind").is_in([ALIAS, MERGE])))
+    finals = {key: one.final for key, one in settled.items() if one.final}
+    finals = {key: final for key, final in finals.items() if final.kind != ACCEPT or len(final.works) == 1}
+    statuses = finder.locate(final.works[0] for final in finals.values() if final.kind == ACCEPT)
+    rows = []
+    for key, final in finals.items():
+        status, line = statuses[final.works[0]] if final.kind == ACCEPT else None, final.recording
         if not (status and status.trouble):
-            links.append((final.recording.title, final.recording.artist, final.recording.isrc, status and status.row))
-    return pl.DataFrame(links, PAST_LINK, orient="row")
-
-
-def _not_overruled(proved: pl.DataFrame, history: pl.DataFrame, finder: WorkFinder) -> pl.DataFrame:
-    """PAST_LINK, but for the recordings that people have since had a say on, and the ISRCs that the catalogue has."""
-    standing = history.filter(pl.col("undone_at").is_null())
-    # Keys are slow to work out, so only the songs that were decided get them.
-    is_suspect = pl.col("song").is_in(song_keys(standing["title"], finder.normalizer)["song"].implode())
-    suspects = proved.filter(is_suspect)
-    keys = without_isrc(recording_keys(suspects, finder.normalizer))
-    undecided = ~keys.is_in(without_isrc(standing["key"]).implode()).fill_null(False)
-    links = pl.concat([proved.filter(~is_suspect), suspects.filter(undecided)])
-    links = links.with_columns(isrcs(pl.col("isrc")).list.first().alias("isrc"))
-    listed = finder.catalogue.identified(ISRC, links["isrc"].drop_nulls().unique())["code"]
-    return links.with_columns(pl.when(~pl.col("isrc").is_in(listed.implode())).then("isrc")).select(*PAST_LINK)
+            rows.append((key, line.title, line.artist, line.isrc, status and status.row))
+    links = pl.DataFrame(rows, {"key": pl.String, **PAST_LINK}, orient="row")
+    return links.select("key").hstack(keyed_links(links, finder.normalizer))

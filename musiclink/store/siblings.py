@@ -10,16 +10,15 @@ from musiclink.matching.candidates import credits_of
 from musiclink.normalize.phrases import phrase_table
 from musiclink.store.consensus import Consensus, consensus_by_key
 from musiclink.store.decisions import ACCEPT, REJECT
-from musiclink.store.keys import recording_keys, without_isrc
+from musiclink.store.keys import without_isrc
 from musiclink.store.works import WorkFinder
 
 # In the place of a key, and as the reason.
 UNSURE = "A line with this title and artist was decided, but it has another ISRC and may be another song."
 
 
-def deciding_keys(recordings: pl.DataFrame, history: pl.DataFrame, finder: WorkFinder) -> pl.Series:
-    """For each recording: its own key if that has a decision, else that of a sibling which has one, or UNSURE."""
-    keys = recording_keys(recordings, finder.normalizer)
+def deciding_keys(keys: pl.Series, history: pl.DataFrame, finder: WorkFinder) -> pl.Series:
+    """For each key: itself if it has a decision, else a sibling's that has one, or UNSURE."""
     standing = history.filter(pl.col("undone_at").is_null())
     undecided = keys.filter(~keys.is_in(standing["key"].implode())).unique()
     related = standing.filter(without_isrc(standing["key"]).is_in(without_isrc(undecided).implode()))

@@ -1,20 +1,21 @@
 """How a run obeys the store: a final decision replaces the model's verdict, and a rejection removes a candidate."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
-from musiclink.core.frames import NO_PAIRS, ROWS
+from musiclink.core.frames import NO_PAIRS, ROWS, rows_among
 from musiclink.core.schemas import BY_PERSON, LINKED, OFFERED, REVIEW, UNMATCHED
 from musiclink.matching.memory import Memory
 from musiclink.matching.merged import NO_MERGES
 from musiclink.store.consensus import Consensus, consensus_by_key
 from musiclink.store.decisions import ACCEPT, MISSING, NOT_OURS, REJECT, Work
-from musiclink.store.memory import ClosedBooks, memory_of
+from musiclink.store.keys import recording_keys, without_isrc
+from musiclink.store.memory import ClosedBooks, Taught
 from musiclink.store.merges import settled_merges
 from musiclink.store.siblings import UNSURE, deciding_keys
 from musiclink.store.works import CHANGED, GONE, WorkFinder, WorkStatus
@@ -39,9 +40,24 @@ class StoredDecisions:
     history: pl.DataFrame  # with keys
     finder: WorkFinder
     closed: ClosedBooks | None = None
+    earlier: Taught = field(default_factory=Taught)  # by a part of this history
 
     def consensus_on(self, keys: pl.Series) -> dict[str, Consensus]:
-        return consensus_by_key(self.history.filter(pl.col("key").is_in(keys.implode())))
+        return consensus_by_key(self._on_texts(keys).filter(pl.col("key").is_in(keys.implode())))
+
+    def deciding_keys(self, recordings: pl.DataFrame) -> pl.Series:
+        """For each recording, the key of the decisions that it follows: its own, a sibling's, or UNSURE."""
+        keys = recording_keys(recordings, self.finder.normalizer)
+        history = self._on_texts(keys)
+        return deciding_keys(keys, history, self.finder) if len(history) else keys
+
+    def _on_texts(self, keys: pl.Series) -> pl.DataFrame:
+        """The history of these keys and their siblings."""
+        return self.history[rows_among(self._by_text, "text", without_isrc(keys))["row"].sort()]
+
+    @cached_property
+    def _by_text(self) -> pl.DataFrame:
+        return without_isrc(self.history["key"]).to_frame("text").with_row_index("row").drop_nulls().sort("text")
 
     @cached_property
     def merges(self) -> pl.DataFrame:
@@ -55,12 +71,18 @@ class StoredDecisions:
         return pl.DataFrame(pairs, NO_MERGES.schema, orient="row")
 
     @cached_property
+    def taught(self) -> Taught:
+        return self.earlier.after(self.history, self.closed, self.finder)
+
+    @cached_property
     def memory(self) -> Memory:
-        return memory_of(self.history, self.closed, self.merged_rows, self.finder)
+        return self.taught.memory(self.history, self.closed, self.merged_rows, self.finder.normalizer)
 
     def for_recordings(self, recordings: pl.DataFrame) -> RunDecisions:
-        keys = deciding_keys(recordings, self.history, self.finder)
-        by_key = self.consensus_on(keys)
+        keys = self.deciding_keys(recordings)
+        by_key, is_unsure = self.consensus_on(keys), (keys == UNSURE).any()
+        if not (by_key or is_unsure):
+            return replace(RunDecisions.none(recordings), merges=self.merged_rows)
         places = self.finder.locate(
             work for consensus in by_key.values() for one in consensus.standing for work in one.works
         )
@@ -73,7 +95,7 @@ class StoredDecisions:
             if work.work_id in kept_ids and status.trouble != CHANGED:
                 places[work] = WorkStatus(kept_rows[kept_ids[work.work_id]], None)
         effects = {key: _effects(consensus, places, namesakes) for key, consensus in by_key.items()}
-        if (keys == UNSURE).any():
+        if is_unsure:
             effects[UNSURE] = {"decided_status": REVIEW, "decided_reason": UNSURE}
         table = pl.from_dicts(list(effects.values()), EFFECTS)
         numbers = keys.replace_strict(list(effects), range(len(effects)), default=None, return_dtype=pl.UInt32)

@@ -15,7 +15,7 @@ from musiclink.linking.batches import BatchPipeline, ComparedRun
 from musiclink.linking.stages import Tools
 from musiclink.matching.candidates import CandidatePairs
 from musiclink.matching.context import Background
-from musiclink.matching.memory import PAST_LINK, Memory
+from musiclink.matching.memory import PAST_LINK, Memory, keyed_links
 from musiclink.matching.rarity import Rarity
 from musiclink.normalize import Normalizer
 from musiclink.normalize.phrases import phrase_table
@@ -72,7 +72,9 @@ class Job:
         """
         recordings = self.recordings.unique(TEXT_COLUMNS, keep="first", maintain_order=True)
         catalogue = Catalogue.of(self.works, normalizer) if catalogue is None else catalogue
-        memory = Memory(normalizer) if self.past is None else Memory(normalizer, self._past_links(self.past))
+        memory = Memory(normalizer)
+        if self.past is not None:
+            memory = Memory(normalizer, keyed_links(self._past_links(self.past), normalizer))
         batches = BatchPipeline(recordings, Tools(catalogue, normalizer, rarity), progress)
         found = batches.compare(memory.suggested(recordings)).whole()
         answers = recordings[found.pairs["recording"]].with_columns(

@@ -1,10 +1,13 @@
 """What the books tell the matcher: each line's source and money, and what closed periods proved."""
 
+from functools import cache
+
 import polars as pl
 import pytest
 
 from musiclink.formats import read_table
 from musiclink.linking.pipeline import Linker
+from musiclink.live import LiveLinker
 
 ISRC = "ZZEXA2500007"
 SOURCES = """
@@ -42,9 +45,15 @@ def values(runs, *columns):
 
 
 def test_a_closed_period_teaches_link_until_a_person_rejects_it(office):
+    @cache
+    def kept_open():
+        return LiveLinker("catalogue.csv", decisions="decisions.sqlite")
+
     def found_by_its_isrc():
         office.run("link next.csv catalogue.csv")
-        return read_table("links.csv").select("match_method", "match_work_id").rows() == [("identifier", "W1")]
+        found = read_table("links.csv").select("match_method", "match_work_id")
+        assert kept_open().link("next.csv").select(found.columns).equals(found)
+        return found.rows() == [("identifier", "W1")]
 
     office.settings()
     office.write("log.csv", f"title,artist,isrc,amount / Lanterns on the Estuary,Maren Voss,{ISRC},10")

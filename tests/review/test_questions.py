@@ -14,7 +14,7 @@ Home,Act 2,,20,EUR,radio,review,,0.9,W004|W005
 Home,Act 3,,-10,EUR,streams,review,,0.8,W004|W005
 Home Again,Act 4,,1,EUR,radio,review,,0.1,W004
 Copper Moon,Act 5,ZZ-EXA-25-00001,30,EUR,radio,review,,0,W001|W002
-COPPER MOON (Live),ACT 5,ZZEXA2500077,0.0004,USD,streams,review,,0,W001|W002
+COPPER MOON (Live),ACT 5,ZZEXA2500001,0.0004,USD,streams,review,,0,W001|W002
 Neon Orchard,Act 6,,900,EUR,radio,unmatched,,0.05,W018
 Kettle,Act 7,,2,USD,radio,unmatched,,0.05,W013
 Jingle,Act 8,,5000,EUR,radio,unmatched,,0,
@@ -34,6 +34,30 @@ def test_the_money_likely_to_be_recovered_comes_first(sitting):
     assert review.card("jingle", view="unmatched")["chosen"] == []
 
 
+def siblings(title, artist, candidates):
+    rows = (f"{title},{artist},ZZEXA250008{at},{9 - at},EUR,radio,review,,0,{candidates}" for at in range(3))
+    return HEADER + "\n".join(rows)
+
+
+@pytest.mark.parametrize("decision", [("accept", "W013"), ("not ours",), ("not in catalogue",)])
+def test_a_decision_settles_the_same_song_under_its_other_isrcs(sitting, decision):
+    review = sitting(siblings("Kettle", "Act", "W013"))
+    assert len(review.listed()) == 3
+    saved = review.decide(review.card("ZZEXA2500081"), *decision)
+    assert (len(review.listed()), len(review.listed(view="done"))) == (0, 3)
+    assert review.card("ZZEXA2500082", view="done")["history"][0]["saved_with"] == saved["numbers"]
+    review.service.undo(Reviewer("first"), saved["numbers"])
+    assert len(review.listed()) == 3
+
+
+def test_an_acts_two_songs_of_one_title_are_each_asked_about(sitting, society):
+    society.register("W091,,First Light,,Ada Quill,Northern Aviary,", "W092,,First Light,,Bo Marsh,Northern Aviary,")
+    review = sitting(siblings("First Light", "Northern Aviary", "W091|W092"))
+    review.decide(review.card("ZZEXA2500080"), "accept", "W091")
+    review.rescore()
+    assert (review.page()["recordings"], review.listed("isrc", view="done")) == (2, ["ZZEXA2500080"])
+
+
 def test_without_money_the_order_is_by_plays(sitting):
     header = "title,artist,plays,match_status,match_work_id,match_score,match_candidates\n"
     review = sitting(f'{header}Home,A,100,review,,"0,2",W004\nKettle,B,30,review,,0.9,W013')
@@ -46,7 +70,7 @@ def test_filters_and_orders(sitting):
     assert review.listed(floor=Decimal(31)) == ["Neon Orchard", "Home", "Seven Crowns"]
     assert review.listed(source="streams") == ["Copper Moon", "Home", "Live Wire"]
     assert review.listed(currency="USD") == ["Live Wire", "Copper Moon"]
-    for text in ("LIVE copp", "zzexa2500077", "ZZEXA2500001", "zz-exa-25-00001"):
+    for text in ("LIVE copp", "zzexa2500001", "zz-exa-25-00001"):
         assert review.listed(text=text) == ["Copper Moon"]
     assert review.listed(text="home (.* nowhere") == []
     assert review.listed(view="linked") == review.listed(view="linked", order="high score") == ["Lanterns", "Wait Up"]
