@@ -6,6 +6,7 @@ from musiclink.core.frames import ROW, VERDICT, conformed
 from musiclink.core.schemas import OFFERED, TEXT_COLUMNS
 from musiclink.matching.decision import FLOOR
 from musiclink.normalize import Normalizer
+from musiclink.normalize.text import evaluated
 from musiclink.normalize.titles import LONGEST_TITLE
 
 NO_PARTS = pl.DataFrame(schema={"recording": ROW, "medley": ROW})
@@ -14,10 +15,10 @@ NO_PARTS = pl.DataFrame(schema={"recording": ROW, "medley": ROW})
 def with_parts(texts: pl.DataFrame, normalizer: Normalizer) -> tuple[pl.DataFrame, pl.DataFrame]:
     """The texts, then each medley's parts as texts of their own; and which `recording` is part of which `medley`."""
     titles = normalizer.titles.medley_parts(normalizer.titles.fold(texts["title"]))
-    if not titles.count() and not (texts["title"].str.len_chars() > LONGEST_TITLE).any():
-        return texts, NO_PARTS
     # What was cut off a very long title is a part that nobody has read.
     cut_off = pl.col("title").str.len_chars() > LONGEST_TITLE
+    if not titles.count() and not evaluated(texts["title"], cut_off).any():
+        return texts, NO_PARTS
     titles_or_more = pl.when(cut_off).then(pl.concat_list(titles, pl.lit(""))).otherwise(titles)
     parts = (
         texts.with_row_index("medley")

@@ -1,7 +1,6 @@
 """Tells a misspelt title from another title that merely looks like it."""
 
 import numpy as np
-import polars as pl
 
 from musiclink.catalogue.blocking.postings import spread
 from musiclink.core.compiled import lean_kernel
@@ -12,7 +11,7 @@ from musiclink.normalize import Cleaned, CleanRecordings
 from musiclink.normalize.phrases import DIGIT_SHAPE, Phrases
 from musiclink.normalize.real_words import languages_of
 from musiclink.normalize.scripts import written_differently
-from musiclink.normalize.text import evaluated, repaired
+from musiclink.normalize.text import are_few_and_plain, repaired
 
 # Only a pair whose titles are this much alike could be taken for a misspelling.
 LOOK_ALIKE = 0.6
@@ -23,11 +22,12 @@ def are_written_differently(
 ) -> np.ndarray:
     """For each pair: whether the titles share a script and differ in it, as "Mất" and "Mắt" do."""
     ours, theirs, found = recordings.written_titles, works.written_titles, np.zeros(len(rows), bool)
-    is_marked = (pl.first().str.len_bytes() > pl.first().str.len_chars()).fill_null(False)
-    pairs = np.flatnonzero(evaluated(ours, is_marked).to_numpy()[rows])
-    if not len(pairs):
+    if are_few_and_plain(ours):
         return found
-    pairs = pairs[evaluated(theirs, is_marked).to_numpy()[work_rows[pairs]]]
+    is_marked = [
+        (titles.str.len_bytes() > titles.str.len_chars()).fill_null(False).to_numpy() for titles in (ours, theirs)
+    ]
+    pairs = np.flatnonzero(is_marked[0][rows] & is_marked[1][work_rows])
     texts = zip(repaired(ours.gather(rows[pairs])), repaired(theirs.gather(work_rows[pairs])), strict=True)
     found[pairs] = [written_differently(title, others.split(LIST_SEPARATOR)) for title, others in texts]
     return found

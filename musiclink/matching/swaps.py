@@ -16,7 +16,7 @@ SWAPPED = pl.Schema({"original": ROW, **TEXT})
 def swapped_texts(texts: pl.DataFrame, catalogue: Catalogue) -> pl.DataFrame:
     """Those whose artist is a work's title and whose title is a name, the other way round, each with its `original`."""
     normalizer, blocker = catalogue.normalizer, catalogue.blocker
-    artists = texts["artist"].drop_nulls().unique()
+    artists = texts["artist"].unique()
     songs = song_keys(artists, normalizer)
     titled = artists[songs["row"].to_numpy()[blocker.holders(TITLES, songs["song"].to_numpy(writable=True)) > 0]]
     if titled.is_empty():

@@ -11,12 +11,13 @@ from musiclink.normalize.text import (
     HAS_SECOND_READING,
     appended,
     are_blank,
+    are_few_and_plain,
     blanks,
     change_where,
     evaluated,
     fold,
     rewritten,
-    rows_with,
+    rows_with_signs,
 )
 
 # Where a name comes from: a credit, the credit unsplit ("Earth, Wind & Fire"), a note in the title, or an alias or a
@@ -50,7 +51,9 @@ class NameReader:
         """ASCII, but for tags: signs that must be the same wherever two names both have some."""
         if are_blank(credits):
             return blanks(credits)
-        folded = fold(credits.str.head(LONGEST_CREDIT), spell)
+        folded = fold(
+            credits if are_few_and_plain(credits, LONGEST_CREDIT) else credits.str.head(LONGEST_CREDIT), spell
+        )
         return change_where(folded, self.may_be_rewritten, lambda some: rewritten(some, self.rewrites))
 
     def names(self, folded: pl.Series) -> Phrases:
@@ -58,7 +61,7 @@ class NameReader:
 
     def with_second_reading(self, folded: pl.Series, credits: pl.Series) -> pl.Series:
         """`folded` was made from these credits."""
-        rows = rows_with(credits, HAS_SECOND_READING)
+        rows = rows_with_signs(credits, HAS_SECOND_READING)
         return (
             appended(folded, rows, chr(ALIAS) + self.fold(credits.gather(rows), _second_reading))
             if len(rows)

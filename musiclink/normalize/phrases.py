@@ -87,7 +87,8 @@ def make_dialect(
 
 def split(texts: pl.Series, dialect: Dialect) -> Phrases:
     """One row per text. Within a row, a phrase that repeats an earlier one is left out."""
-    joined = texts.str.join("\n").cast(pl.Binary)[0] + b"\n" if len(texts) else b""
+    whole = texts.str.join("\n") if len(texts) > 1 else texts
+    joined = (whole.cast(pl.Binary)[0] or b"") + b"\n" if len(texts) else b""
     # Sized for the worst case; pages that are never written cost nothing.
     most = len(joined) + 1
     room = Phrases(

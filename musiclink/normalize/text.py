@@ -5,6 +5,7 @@ that one line is cleaned quickly too, steps are chained in one call, and one tha
 """
 
 import html
+import math
 from collections.abc import Callable, Iterable
 from functools import cache, lru_cache
 
@@ -19,6 +20,8 @@ MOJIBAKE = r"[Â-ô][\x80-¿ŒœŠšŸŽžƒˆ˜–—‘-„†-•…‰‹›
 ENTITY = r"&#?[A-Za-z0-9]+;"
 HAS_SECOND_READING = r"[\p{Han}äöüøåÄÖÜØÅ\x{308}]"
 IS_NOT_LATIN = r"[\p{L}--\p{Latin}--\p{Common}]"
+FEW_TEXTS = 200
+NO_ROWS = pl.Series(dtype=pl.UInt32)
 SCRIPTS = (
     *(r"\p{Han}", r"[\p{Hiragana}\p{Katakana}]", r"\p{Hangul}"),
     r"[\p{L}--\p{Latin}--\p{Common}--\p{Han}--\p{Hiragana}--\p{Katakana}--\p{Hangul}]",
@@ -26,9 +29,23 @@ SCRIPTS = (
 
 
 def fold(texts: pl.Series, spell: Callable[[str], str] = romanised) -> pl.Series:
-    # Adding nothing copies the texts side by side. After a sort they lie scattered, which slows every pass over them.
-    folded = change_where(texts + "", rf"[^ -~]|{ENTITY}", lambda some: _spelled(some, spell))
-    return evaluated(folded, pl.first().fill_null("").str.to_lowercase())
+    if not are_few_and_plain(texts):
+        # Adding nothing copies the texts side by side. After a sort they lie scattered, which slows every pass.
+        texts = change_where(texts + "", rf"[^ -~]|{ENTITY}", lambda some: _spelled(some, spell))
+    return evaluated(texts, pl.first().fill_null("").str.to_lowercase())
+
+
+def are_few_and_plain(texts: pl.Series, longest: float = math.inf) -> bool:
+    """If so, none has an entity or a sign beyond printable ASCII. Among many, some nearly always do."""
+    return len(texts) <= FEW_TEXTS and all(
+        text.isascii() and text.isprintable() and len(text) <= longest and not ("&" in text and ";" in text)
+        for text in filter(None, texts.to_list())
+    )
+
+
+def rows_with_signs(texts: pl.Series, signs: str) -> pl.Series:
+    """As `rows_with`, for signs beyond ASCII."""
+    return NO_ROWS if are_few_and_plain(texts) else rows_with(texts, signs)
 
 
 def evaluated(texts: pl.Series, expression: pl.Expr) -> pl.Series:
@@ -46,13 +63,15 @@ def blanks(like: pl.Series) -> pl.Series:
 
 def rows_with(texts: pl.Series, pattern: str | pl.Expr) -> pl.Series:
     """Those of the texts that hold the pattern, or of which the expression is true."""
+    if are_blank(texts):
+        return NO_ROWS
     holds = evaluated(texts, pl.first().str.contains(pattern) if isinstance(pattern, str) else pattern)
-    return holds.arg_true() if holds.any() else pl.Series(dtype=pl.UInt32)
+    return holds.arg_true() if holds.any() else NO_ROWS
 
 
 def scripts_of(texts: pl.Series) -> np.ndarray:
     """For each text, a bit for each of SCRIPTS that it has."""
-    scripts, rows = np.zeros(len(texts), np.uint8), rows_with(texts, IS_NOT_LATIN)
+    scripts, rows = np.zeros(len(texts), np.uint8), rows_with_signs(texts, IS_NOT_LATIN)
     for bit, letters in enumerate(SCRIPTS if len(rows) else ()):
         scripts[rows] |= texts.gather(rows).str.contains(letters).to_numpy().astype(np.uint8) << bit
     return scripts
@@ -77,6 +96,8 @@ def rewritten(texts: pl.Series, rewrites: Iterable[list[str]]) -> pl.Series:
 
 def repaired(texts: pl.Series) -> pl.Series:
     """Without HTML entities, and with text that was read in the wrong encoding put right."""
+    if are_few_and_plain(texts):
+        return texts
     return change_where(texts, f"{MOJIBAKE}|{ENTITY}", lambda some: _each_distinct(some, _repaired))
 
 

@@ -12,12 +12,14 @@ from musiclink.normalize.text import (
     HAS_SECOND_READING,
     appended,
     are_blank,
+    are_few_and_plain,
     blanks,
     change_where,
     evaluated,
     fold,
     rewritten,
     rows_with,
+    rows_with_signs,
 )
 
 # The forms of a title, most trusted first. Over-cleaning loses nothing, since the raw form stays.
@@ -85,11 +87,13 @@ class TitleReader:
         """Lower-case ASCII; empty for a placeholder."""
         if are_blank(titles):
             return blanks(titles)
-        title = pl.first()
-        is_long = title.str.len_bytes() > LONGEST_TITLE
-        titles = change_where(titles, title.str.contains(CJK) | is_long, _cut_and_parted)
+        if not are_few_and_plain(titles, LONGEST_TITLE):
+            # In Chinese and Japanese uploads a slash parts the song from its singer, and is no sign of a medley.
+            titles = change_where(
+                titles.str.head(LONGEST_TITLE), CJK, lambda some: some.str.replace_all(CJK_SLASH, "$1 | $2")
+            )
         folded = change_where(fold(titles, spell), self.foreign_key, self._with_english_keys)
-        return evaluated(folded, title.str.strip_chars().str.replace(self.placeholder, ""))
+        return evaluated(folded, pl.first().str.strip_chars().str.replace(self.placeholder, ""))
 
     def completed(self, recordings: pl.DataFrame) -> pl.Series:
         """Each title with what the `version` and `album` beside it add."""
@@ -144,7 +148,7 @@ class TitleReader:
         """The acts that the notes name, joined by "|"."""
         title = _round_brackets(pl.first())
         acts = [title.str.extract(pattern).str.replace(" - .*", "") for pattern in self.rules["acts"]["named"]]
-        return _evaluate(folded, pl.concat_str(acts, separator="|", ignore_nulls=True))
+        return evaluated(folded, pl.concat_str(acts, separator="|", ignore_nulls=True))
 
     def pieces(self, folded: pl.Series) -> pl.Series:
         """The title with "|" between its pieces, any of which may be a name."""
@@ -195,7 +199,7 @@ class TitleReader:
         rules = self.rules["medleys"]
         word, separator = rf"\b{any_of(rules['words'])}\b", any_of(rules["separators"])
         title, mash_up = pl.first(), any_of(rules["mash_up_separators"])
-        titles = _evaluate(folded, pl.when(title.str.contains(f"{word}|{separator}|{mash_up}")).then(title))
+        titles = evaluated(folded, pl.when(title.str.contains(f"{word}|{separator}|{mash_up}")).then(title))
         if are_blank(titles):
             return titles.cast(pl.List(pl.String))
         titles = self.readable(titles)
@@ -230,7 +234,7 @@ class TitleReader:
         return change_where(folded, may_change, lambda some: _evaluate(self._tidy(some), clean))
 
     def _all_form_text(self, titles: pl.Series, folded: pl.Series) -> pl.Series:
-        forms, rows = self._form_text(folded), rows_with(titles, HAS_SECOND_READING)
+        forms, rows = self._form_text(folded), rows_with_signs(titles, HAS_SECOND_READING)
         if rows.is_empty():
             return forms
         return appended(forms, rows, chr(CLEAN) + self._form_text(self.fold(titles.gather(rows), second_reading)))
@@ -280,11 +284,6 @@ class TitleReader:
         title = title.str.replace_all(self.bracketed_note, "").str.replace_all(self.bracketed_note, "")
         title = title.str.replace_all(DASH, "\t").str.replace_all(rf"{self.bare_note}(?<after>\t|\(|$)", " $after")
         return title.str.replace_all(rf"(?:\t *{self.note} *)+(?<after>\t|\(|$)", "$after").str.strip_chars()
-
-
-def _cut_and_parted(titles: pl.Series) -> pl.Series:
-    # In Chinese and Japanese uploads a slash parts the song from its singer, and is no sign of a medley.
-    return change_where(titles.str.head(LONGEST_TITLE), CJK, lambda some: some.str.replace_all(CJK_SLASH, "$1 | $2"))
 
 
 def _round_brackets(title: pl.Expr) -> pl.Expr:
