@@ -9,7 +9,11 @@ from musiclink.catalogue.elastic import layout
 from musiclink.catalogue.index.identifiers import ISRC, OWN_IDS
 from musiclink.formats import ReadOptions, read_links, read_table
 from musiclink.linking.settings import Settings, open_linker
-from musiclink.review.service import ReviewService, Terms
+from musiclink.matching import namesakes
+from musiclink.review.questions import Selection
+from musiclink.review.search import WorkSearch
+from musiclink.review.service import Choice, ReviewService, Terms
+from musiclink.store.assignments import Reviewer
 from musiclink.store.database import DecisionStore
 
 OUTCOME = ["match_status", "match_work_id", "match_candidates", "match_method", "match_title", "match_writers"]
@@ -58,7 +62,11 @@ def test_reconcile_pays_as_it_does_from_the_file(musiclink, address, examples, t
     assert (tmp_path / "cluster/payable.csv").read_bytes() == (tmp_path / "file/payable.csv").read_bytes()
 
 
-def test_review_and_decisions_fetch_only_the_works_that_they_need(proxy, on_cluster, crowded_job, saved, musiclink):
+def test_review_and_decisions_fetch_only_the_works_that_they_need(
+    proxy, on_cluster, crowded_job, saved, musiclink, monkeypatch
+):
+    # The usual sample, from which a run learns how often titles collide, would be all of so small a catalogue.
+    monkeypatch.setattr(namesakes, "SAMPLED_WORKS", 5)
     fetched = set()
 
     def watched(request):
@@ -75,11 +83,12 @@ def test_review_and_decisions_fetch_only_the_works_that_they_need(proxy, on_clus
     musiclink("link", log, address, "-o", links)
     with DecisionStore(path) as store:
         linker = open_linker(address, Settings(decisions=path))
-        service = ReviewService(read_links([links], ReadOptions()), linker, store, Terms(reviewer="Ada"))
-        card = service.card("Ada", 0)
+        service, ada = ReviewService(read_links([links], ReadOptions()), linker, store, Terms()), Reviewer("Ada")
+        card = service.open(ada, Selection(), "item:0")
         assert card["candidates"]
-        assert service.search("Ada", 0, "W0007", "")["candidates"][0]["work"]["title"] == works["title"][7]
-        service.decide("Ada", 0, "accept", ["W0007"], "", card["seen"])
+        found = WorkSearch(linker.catalogue, is_on_cluster=True).find("W0007")
+        assert found.works["title"].to_list() == [works["title"][7]]
+        service.decide(ada, [Choice("accept", [0], ["W0007"])], "", card["seen"], in_sample=False)
     assert package.link(log, address, decisions=path).select("match_work_id", "match_method").row(0) == (
         "W0007",
         "person",
