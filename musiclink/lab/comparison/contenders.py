@@ -56,7 +56,8 @@ def retrained_contenders(model: Model) -> list[Contender]:
                 pairs = training_set.candidates.pairs.with_columns(fold=pl.col("fold").clip(1) - 1)
                 new = with_new_trees([replace(training_set.candidates, pairs=pairs)], model)
                 fitted[share] = new, processor_seconds() - started
-            return Trained(matcher(fitted[share][0]), len(training_set.training), fitted[share][1])
+            new, seconds = fitted[share]
+            return Trained(matcher(new), len(training_set.training), seconds, new)
 
         return Contender(name, RETRAINED, _identity(model), train)
 

@@ -15,6 +15,7 @@ from musiclink.lab.cache import Record, TrialCache, key_of
 from musiclink.lab.comparison.splits import Splits, TrainingSet
 from musiclink.linking.pipeline import Linker
 from musiclink.matching.matchers import Matcher
+from musiclink.matching.model import Model
 
 SCORED_PAIR = pl.Schema({**NO_PAIRS.schema, "log_odds": pl.Float64()})
 LINK = pl.Schema({name: MATCH[name] for name in ("match_status", "match_work_id", "match_score", "match_candidates")})
@@ -27,6 +28,7 @@ class Trained:
     matcher: Matcher
     pairs: int | None = None  # how many it was trained on here; None if it came ready
     seconds: float | None = None  # of processor time
+    model: Model | None = None  # what the run's context is worked out with, if not the given one
 
 
 @dataclass(frozen=True)
@@ -86,7 +88,7 @@ def _linked(lines: pl.DataFrame, trained: Trained, linker: Linker, progress: Pro
         name if name in TEXT_COLUMNS else pl.lit(None, pl.String).alias(name) for name in RECORDING_COLUMNS
     )
     started = processor_seconds()
-    matches = replace(linker, matcher=trained.matcher).match(fields, progress)
+    matches = replace(linker, matcher=trained.matcher, model=trained.model or linker.model).match(fields, progress)
     seconds = processor_seconds() - started
 
     numbers = matches.recordings.select(*TEXT_COLUMNS, theirs="recording").join(
