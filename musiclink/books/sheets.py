@@ -3,13 +3,13 @@
 `formats.write_table` takes many times as long over them, and a distribution has two files for each payee.
 """
 
-import functools
+import io
+import zipfile
 from collections.abc import Collection, Mapping
 from html import escape
 
 import polars as pl
 
-from musiclink.books.archives import Archive
 from musiclink.formats import formulas
 from musiclink.formats.workbooks import EXCEL_CELL_LENGTH, EXCEL_DIGITS
 
@@ -35,7 +35,6 @@ _PARTS = {
     '<sheets><sheet name="Statement" sheetId="1" r:id="rId1"/></sheets></workbook>',
     "xl/_rels/workbook.xml.rels": _relationship("worksheet", "worksheets/sheet1.xml"),
 }
-_WITHOUT_ITS_SHEET = functools.reduce(lambda book, name: book.plus(name, _PARTS[name].encode()), _PARTS, Archive())
 
 
 def csv_cells(rows: pl.DataFrame) -> pl.DataFrame:
@@ -76,7 +75,12 @@ class Sheets:
 
     def workbook(self, start: int, count: int) -> bytes:
         sheet = b"".join([self._top, *self._rows.slice(start, count).to_list(), b"</sheetData></worksheet>"])
-        return _WITHOUT_ITS_SHEET.plus("xl/worksheets/sheet1.xml", sheet, deflate=True).as_bytes()
+        # A ZipInfo is dated 1980, so the same content gives the same bytes.
+        with zipfile.ZipFile(content := io.BytesIO(), "w") as book:
+            for name, part in _PARTS.items():
+                book.writestr(zipfile.ZipInfo(name), part)
+            book.writestr(zipfile.ZipInfo("xl/worksheets/sheet1.xml"), sheet, zipfile.ZIP_DEFLATED, 1)
+        return content.getvalue()
 
 
 def _cell(column: pl.Series, is_figure: bool) -> pl.Expr:

@@ -32,7 +32,7 @@ COLUMNS = (
 )
 # With more rows than this in all, the workbooks add up each work's uses.
 MOST_WORKBOOK_ROWS = 500_000
-ROWS_PER_BATCH = 2**18
+ROWS_PER_BATCH, WORKBOOK_ROWS_PER_BATCH = 2**17, 2**15
 
 _ENTRY_OF_EVENT = dict(zip(EVENTS, ("earned", "reversal", "earned earlier", "adjustment", "released"), strict=True))
 _OPENING, _DEDUCTION, _CLOSING, _HELD = "opening balance", "deduction", "carried forward", "held"
@@ -238,16 +238,26 @@ def _write_csv_files(rows: _Rows, names: dict[int, str], folder: Path) -> dict[s
 
 def _write_workbooks(rows: _Rows, names: dict[int, str], folder: Path) -> dict[str, str]:
     """Returns their checksums."""
-    (every,) = rows.batches(rows.count + 1)
-    sheets = Sheets(every.drop("payee"), ("share", "lines", "amount", "plays", "held"), _WIDTHS)
-    start, digests = 0, {}
-    for count, payee in every["payee"].rle().struct.unnest().iter_rows():
-        for part, first in enumerate(range(start, start + count, EXCEL_ROWS - 1), 1):
-            name = f"{names[payee]}.xlsx" if part == 1 else f"{names[payee]}-{part}.xlsx"
-            (folder / name).write_bytes(book := sheets.workbook(first, min(start + count - first, EXCEL_ROWS - 1)))
-            digests[name] = CHECKSUM(book).hexdigest()
-        start += count
+    digests = {}
+    for batch in _of_whole_payees(rows.batches(WORKBOOK_ROWS_PER_BATCH)):
+        sheets, start = Sheets(batch.drop("payee"), ("share", "lines", "amount", "plays", "held"), _WIDTHS), 0
+        for count, payee in batch["payee"].rle().struct.unnest().iter_rows():
+            for part, first in enumerate(range(start, start + count, EXCEL_ROWS - 1), 1):
+                name = f"{names[payee]}.xlsx" if part == 1 else f"{names[payee]}-{part}.xlsx"
+                (folder / name).write_bytes(book := sheets.workbook(first, min(start + count - first, EXCEL_ROWS - 1)))
+                digests[name] = CHECKSUM(book).hexdigest()
+            start += count
     return digests
+
+
+def _of_whole_payees(batches: Iterator[pl.DataFrame]) -> Iterator[pl.DataFrame]:
+    rest = next(batches)
+    for batch in batches:
+        rows = pl.concat([rest, batch])
+        is_last = pl.col("payee") == pl.last("payee")
+        yield rows.filter(~is_last)
+        rest = rows.filter(is_last)
+    yield rest
 
 
 def file_name(party: str) -> str:

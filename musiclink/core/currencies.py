@@ -8,7 +8,7 @@ USUAL_DECIMALS = 2
 
 _RULES = shipped_rules("currencies")
 # Gold, the testing code and their like have no decimals, and nobody is paid in them.
-_DECIMALS = {code: int(entry["CcyMnrUnts"]) for code, entry in raw_table.items() if str(entry["CcyMnrUnts"]).isdigit()}
+_DECIMALS = {code: int(units) for code, entry in raw_table.items() if (units := str(entry["CcyMnrUnts"])).isdigit()}
 
 CODES = frozenset([*_DECIMALS, *_RULES["retired"]])
 SIGNS: dict[str, list[str]] = _RULES["signs"]

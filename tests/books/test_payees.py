@@ -87,6 +87,7 @@ def test_a_statement_says_what_is_behind_each_amount(february):
 def test_long_statements_come_out_the_same_and_their_workbooks_add_up_each_work(february, monkeypatch):
     whole = february().statement("Ann")
     monkeypatch.setattr(statements, "ROWS_PER_BATCH", 2)
+    monkeypatch.setattr(statements, "WORKBOOK_ROWS_PER_BATCH", 1)
     monkeypatch.setattr(statements, "MOST_WORKBOOK_ROWS", 5)
     month = february()
     assert month.statement("Ann") == whole
