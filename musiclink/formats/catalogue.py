@@ -31,7 +31,7 @@ class WorkTable:
 
 @dataclass(frozen=True)
 class ShareTable:
-    # One row for each party, right and territory. docs/reference/formats.md lists the columns.
+    # One row for each party, right and territory. `shares.typed_shares` has the columns.
     shares: pl.DataFrame
     notes: list[str]
 
