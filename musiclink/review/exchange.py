@@ -93,18 +93,19 @@ def import_table(
     """All of the table's decisions or none. Importing a table again adds nothing, unless it is to overrule."""
     # To the reader of logs, a column of work ids would be the sender's.
     log = read_usage(source, replace(options, columns={"sender_work_id": "", **options.columns}))
-    history = keyed(store.history(), finder.normalizer)
-    last_number = history.select(pl.max("number")).item() or 0
     skipped: list[str] = []
-    drafts = list(_drafts(log, terms, Path(source).name, last_number))
+    drafts = list(_drafts(log, terms, Path(source).name, store.last_number()))
     decisions = completed(drafts, finder, skipped if terms.skip_faulty else None)
 
     keys = recording_keys(recordings_of(decisions), finder.normalizer)
-    related = history.filter(pl.col("key").is_in(keys.implode()) | pl.col("kind").is_in([ALIAS, MERGE]))
-    # Repeating what the store got after the table was made says nothing new, and might revive an overruled decision.
-    known = {_identity(one): one.number for one in decisions_in(related.filter(pl.col("undone_at").is_null()))}
-    fresh = list({_identity(one): one for one in decisions if known.get(_identity(one), 0) <= one.seen}.values())
-    numbers = store.add(fresh)
+    # Read under the lock, or two imports at once would each add the table.
+    with store.writing():
+        history = keyed(store.history(), finder.normalizer)
+        related = history.filter(pl.col("key").is_in(keys.implode()) | pl.col("kind").is_in([ALIAS, MERGE]))
+        # Repeating what the store got after the table was made is no news, and might revive an overruled decision.
+        known = {_identity(one): one.number for one in decisions_in(related.filter(pl.col("undone_at").is_null()))}
+        fresh = list({_identity(one): one for one in decisions if known.get(_identity(one), 0) <= one.seen}.values())
+        numbers = store.add(fresh)
 
     history = pl.concat([related, keyed(store.numbered(numbers), finder.normalizer)])
     consensuses = consensus_by_key(history).values()

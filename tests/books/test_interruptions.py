@@ -5,12 +5,14 @@ import shutil
 import signal
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 
 from musiclink import Books
 from musiclink.books import postings, splits
+from musiclink.review import exchange
 from musiclink.store.connection import Connection
 from musiclink.store.database import DecisionStore
 from musiclink.store.ledger import DRAFT, distributions
@@ -99,6 +101,34 @@ def test_of_two_processes_at_once_only_one_pays(office):
     said = "".join(run.communicate()[1] for run in runs)
     assert sorted(run.returncode for run in runs) == [0, 1] and "Traceback" not in said
     assert [name for name in ("a", "b") if Path(name).exists()] == [name for name, _ in recorded()] != []
+
+
+def test_a_second_run_into_the_same_folder_stops(office, monkeypatch):
+    links, sums, said = office.links(LINES), postings.Postings.sums, []
+
+    def meanwhile(self):
+        monkeypatch.setattr(postings.Postings, "sums", sums)
+        # A thread may take its own lock again.
+        with ThreadPoolExecutor(1) as rival:
+            said.append(rival.submit(office.reconcile, "work,amount / W2,7", "out", "--no-decisions", 1).result())
+        return sums(self)
+
+    monkeypatch.setattr(postings.Postings, "sums", meanwhile)
+    assert office.reconcile(links, "out").payable == {"Ann": 100}
+    assert "another run is writing it" in said[0]
+
+
+def test_two_imports_of_one_table_at_once_add_it_once(office, monkeypatch):
+    office.write("answers.csv", "title,artist,work_id / Qxz,Vvk,W1")
+    command, completed = "decisions import decisions.sqlite answers.csv catalogue.csv", exchange.completed
+
+    def meanwhile(*arguments):
+        monkeypatch.setattr(exchange, "completed", completed)
+        assert "1 decision(s) added" in office.run(command)
+        return completed(*arguments)
+
+    monkeypatch.setattr(exchange, "completed", meanwhile)
+    assert "0 decision(s) added" in office.run(command)
 
 
 @pytest.mark.parametrize("room", [50, 1_000, 6_000, "for the folder only"])
