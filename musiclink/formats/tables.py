@@ -40,9 +40,12 @@ def parts_of(source: Source) -> list[Part]:
     """The files that a path stands for, or a frame as a table."""
     if isinstance(source, File | Table):
         return [source]
-    if is_records(source):
-        return [read_records(enumerate(source, 1))]
-    return [*open_files(source)] if isinstance(source, str | os.PathLike) else [read_frame(source)]
+    return [*open_files(source)] if isinstance(source, str | os.PathLike) else [table_of(source)]
+
+
+def table_of(rows: Source) -> Table:
+    """A frame, or a list of dicts."""
+    return read_records(enumerate(rows, 1)) if is_records(rows) else read_frame(rows)
 
 
 def only_table(parts: list[Part], known: Vocabulary, options: ReadOptions) -> Table:

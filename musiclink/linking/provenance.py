@@ -11,7 +11,7 @@ import polars as pl
 from musiclink.catalogue import Catalogue, is_on_cluster
 from musiclink.core.errors import InputError
 from musiclink.core.resources import shipped
-from musiclink.formats.typed import read_frame
+from musiclink.formats.tables import table_of
 from musiclink.linking.settings import Settings
 
 UNREADABLE_TWICE = "none: a stream can be read only once"
@@ -33,7 +33,7 @@ def checksummed(role: str, source: Any) -> Input:
     if is_on_cluster(source):
         return Input(role, source, "none: an index on a cluster")
     if not isinstance(source, str | os.PathLike):
-        rows: pl.DataFrame = source.rows() if isinstance(source, Catalogue) else read_frame(source).rows
+        rows: pl.DataFrame = source.rows() if isinstance(source, Catalogue) else table_of(source).rows
         digest = hashlib.sha256(",".join(rows.columns).encode() + b"\n")
         for batch in rows.iter_slices(2**16):
             digest.update(batch.write_csv(include_header=False).encode())

@@ -1,10 +1,13 @@
 import hashlib
 import re
+from decimal import Decimal
 from html.parser import HTMLParser
 
 import pytest
 
 import musiclink
+from musiclink.formats import read_table
+from musiclink.reports.page import percent
 
 SCRIPT = "<script>alert(1)</script><img src=//x.example>"
 CATALOGUE = """work_id,iswc,title,writers,isrcs
@@ -95,3 +98,37 @@ def test_the_reconcile_report(saved, tmp_path):
     record = page.sections["To repeat this run"]
     assert hashlib.sha256(shares.encode()).hexdigest() in record and "right PR" in record
     assert not page.markup & {"script", "img", "link", "src", "href"}
+
+
+def test_the_link_report_has_totals_and_counts_a_recording_once(link_report):
+    spellings = "Qqq Zzz,Ann Lee,,,1,3,EUR,\nQQQ ZZZ,LEE ANN,,,1,2,EUR,\nQqq Zzz,Ann Lee,,,1,5,USD,\n"
+    others = "".join(f"Xx{letter} Jjj,Bo Ek,,,1,0,GBP,\n" for letter in "abcdefghijklmnopqrstuvwxyz")
+    page = link_report("\n".join([*LOG.splitlines()[:2], spellings + others]))
+    assert "EUR 90.00 0.00 5.00 95.00" in " ".join(page.sections.values())
+    assert "the first 26 of 27" in page.sections["Most valuable unmatched recordings"]
+
+
+def test_link_says_what_precision_and_misdirected_money_to_expect(musiclink, saved, tmp_path):
+    log = saved("\n".join(LOG.replace(",90,", ",90000,").splitlines()[:2]), "log.csv")
+    outputs = ("-o", tmp_path / "links.csv", "--report", tmp_path / "report.html")
+    said = " ".join(musiclink("link", log, saved(CATALOGUE), *outputs).output.split())
+    score = Decimal(read_table(tmp_path / "links.csv")["match_score"].item())
+    row = f"Radio 1 {percent(float(score))} 90,000.00 {90_000 * (1 - score):,.2f} EUR"
+    assert row in said
+    assert row.replace("90,000.00", "90,000.00 EUR") in Page(tmp_path / "report.html").sections["Errors to expect"]
+
+
+def test_new_and_carried_money_are_shown_apart(saved, tmp_path):
+    inputs = {"shares": saved("work_id,party,share\nW1,Ann,100\n"), "decisions": tmp_path / "store.sqlite"}
+    for name, linked in (("january", 78), ("february", 81), ("march", 81)):
+        links = [
+            {"title": f"Qxz {name}", "amount": str(amount), "currency": "EUR", "source": "Radio", "match_score": "0.99"}
+            | {"match_status": status, "match_work_id": work}
+            for amount, status, work in ((linked, "linked", "W1"), (100 - linked, "unmatched", None))
+        ]
+        musiclink.reconcile(links, saved(CATALOGUE, "works.csv"), tmp_path / name, starts_store=True, **inputs)
+    page = Page(tmp_path / "march/report.html").sections
+    assert "100.00 is new, 41.00 was held before" in page["Where the money went: EUR"]
+    assert re.findall(r"100.00 (\d+).0%", page["In detail: EUR"]) == ["78", "81", "81"]
+    assert "Radio 100.00 81.00 0.00 19.00" in page["In detail: EUR"]
+    assert "Radio 1 99.0% 81.00 EUR 0.81 EUR" in page["Errors to expect"]
