@@ -3,6 +3,7 @@
 import os
 import shutil
 import sys
+import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
@@ -130,7 +131,9 @@ def spark_session(master: str) -> Iterator[SparkSession]:
         os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
         os.environ.setdefault("SPARK_LOCAL_IP", "127.0.0.1")
         settings["spark.ui.enabled"] = "false"
-    with spark_errors():
+    with spark_errors(), warnings.catch_warnings():
+        # PySpark checks pandas' release as it starts, but no batch goes through pandas.
+        warnings.filterwarnings("ignore", "PySpark does not yet fully support pandas")
         session = SparkSession.builder.master(master).appName("musiclink").config(map=dict(settings)).getOrCreate()
     try:
         yield session
