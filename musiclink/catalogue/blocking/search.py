@@ -105,8 +105,8 @@ def rank(
     for asked, held in zip(queries, terms, strict=True):
         _add_scores(asked, held, proposed, start, np.zeros(FILTER_SIZE, np.bool_), totals)
     _keep_best(proposed.starts, rows[proposed.works] if len(rows) else proposed.works, totals, works, scores)
-    asked, ranks = np.nonzero(works >= 0)
-    return pl.DataFrame([asked + start, works[asked, ranks], scores[asked, ranks], np.zeros(len(asked))], CANDIDATE)
+    places, ranks = np.nonzero(works >= 0)
+    return pl.DataFrame([places + start, works[places, ranks], scores[places, ranks], np.zeros(len(places))], CANDIDATE)
 
 
 @lean_kernel

@@ -96,12 +96,10 @@ class _Vocabulary:
     def documents(self, start: int, stop: int) -> Iterator[Json]:
         field, slots = self.field, self.slots[self.starts[start] : self.starts[stop]]
         holders = field.term_starts[slots + 1] - field.term_starts[slots]
-        entries, kept = (
-            np.rec.fromarrays([field.table[slots], slots, holders], TERM),
-            np.minimum(holders, MOST_POSTINGS),
-        )
+        entries = np.asarray(np.rec.fromarrays([field.table[slots], slots, holders], TERM))
+        kept = np.minimum(holders, MOST_POSTINGS)
         works = field.works[spread(field.term_starts[slots], kept)[1]].astype(NUMBER)
-        entries, firsts = np.asarray(entries), [0, *np.cumsum(kept).tolist()]
+        firsts = [0, *np.cumsum(kept).tolist()]
         for first, end in pairwise((self.starts[start : stop + 1] - self.starts[start]).tolist()):
             parts = {VOCABULARY: entries[first:end], POSTINGS: works[firsts[first] : firsts[end]]}
             yield {name: _encoded(part) for name, part in parts.items() if len(part)}
