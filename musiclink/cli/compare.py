@@ -116,7 +116,11 @@ def _summarise(comparison: Comparison, report: Path) -> None:
     scoreboard = comparison.sample
     figures = ("Precision", "Recall", "F1", "Errors")
     rows = (
-        (each.name, *(f"{each.figures[f'pair_{name.lower()}'][0]:.4f}" for name in figures[:3]), each.errors)
+        (
+            each.name,
+            *(f"{each.figures[f'pair_{name.lower()}'][0]:.4f}".replace("nan", "-") for name in figures[:3]),
+            each.errors,
+        )
         for each in scoreboard.fully_trained()
     )
     screen = console(stderr=True)
