@@ -43,7 +43,7 @@ def slot_of(table: np.ndarray, key: np.uint64) -> int:
 def build_table(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """An open-addressing table of the keys, at most half full, and each key's slot."""
     size = 64
-    while size < len(keys) // 4:
+    while size < len(keys) // 12:
         size *= 2
     slots = np.empty(len(keys), np.int32)
     while True:

@@ -25,6 +25,8 @@ SECOND_OPINION = (*Transformer.OUTPUTS, "title_meaning", "meaning_correction")
 
 is_alive = (pl.col("screen") > HOPELESS) | pl.col("identified")
 is_in_doubt = pl.col("trees").is_between(*DOUBT) & (pl.col("trees") == pl.col("trees").max().over("recording"))
+# Among namesakes the doubt is which of them it is, and the texts say nothing of that which the trees have not read.
+is_worth_reading = is_in_doubt & (pl.col("works_titled") <= 1)
 
 
 class Matcher(Protocol):
@@ -95,7 +97,8 @@ def read_in_doubt(
 ) -> pl.DataFrame:
     """Adds SECOND_OPINION to pairs that have the `trees`' own score. It is null for those that were not read."""
     by_meaning = may_be_translated & (model.meaning_trees is not None)
-    doubtful, foreign = alive.filter(is_in_doubt & ~by_meaning), alive.filter(by_meaning)
+    worth_reading = is_in_doubt if model.is_format_1 else is_worth_reading
+    doubtful, foreign = alive.filter(worth_reading & ~by_meaning), alive.filter(by_meaning)
     opinions = [
         alive.select(PAIR).clear().with_columns(pl.lit(None, pl.Float32).alias(name) for name in SECOND_OPINION)
     ]

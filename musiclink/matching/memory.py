@@ -17,7 +17,7 @@ MEMORY_FEATURES: Features = {
     "past_title_links": RISES,
     "past_title_links_elsewhere": FALLS,  # to another work, or to none
     "past_work_links": RISES,
-    "past_use": EITHER,  # the log of how much more the work is used than the average one; 0 without a past
+    "past_use": EITHER,  # the log of how much more the work is used than the average one
 }
 # `work` is null where a person found that the catalogue lacks it.
 PAST_LINK = pl.Schema({**text_schema("title", "artist", "isrc"), "work": ROW})
@@ -34,6 +34,8 @@ class Memory:
     normalizer: Normalizer
     links: pl.DataFrame = field(default_factory=KEYED_LINK.to_frame)
     coverage: pl.DataFrame = field(default_factory=PAST_COVERAGE.to_frame)
+    # Reviewers see only doubtful lines. If the links are mostly theirs, a work without any may be used as much as any.
+    is_fair_sample: bool = True
 
     def works_of(self, acts: pl.Series) -> pl.DataFrame:
         """The distinct `act` and `work` of these acts' links."""
@@ -93,7 +95,7 @@ class Memory:
             past_title_links="links",
             past_title_links_elsewhere=pl.col("anywhere") - pl.col("links"),
             past_work_links="uses",
-            past_use=((pl.col("uses") + shape) / (mean + shape)).log(),
+            past_use=((pl.col("uses") + shape) / (mean + shape)).log().clip(None if self.is_fair_sample else 0),
         )
         return collected(features.cast(pl.Float32))
 

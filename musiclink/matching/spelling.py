@@ -1,5 +1,7 @@
 """Tells a misspelt title from another title that merely looks like it."""
 
+from functools import cache
+
 import numpy as np
 
 from musiclink.catalogue.blocking.postings import spread
@@ -15,6 +17,7 @@ from musiclink.normalize.text import are_few_and_plain, repaired
 
 # Only a pair whose titles are this much alike could be taken for a misspelling.
 LOOK_ALIKE = 0.6
+BEYOND_ASCII = r"[[\p{L}\p{M}]--\p{ASCII}]"
 
 
 def are_written_differently(
@@ -24,12 +27,12 @@ def are_written_differently(
     ours, theirs, found = recordings.written_titles, works.written_titles, np.zeros(len(rows), bool)
     if are_few_and_plain(ours):
         return found
-    is_marked = [
-        (titles.str.len_bytes() > titles.str.len_chars()).fill_null(False).to_numpy() for titles in (ours, theirs)
-    ]
+    is_marked = [titles.str.contains(BEYOND_ASCII).fill_null(False).to_numpy() for titles in (ours, theirs)]
     pairs = np.flatnonzero(is_marked[0][rows] & is_marked[1][work_rows])
+    # The same two titles meet again and again, as a song has many versions and a title many works.
+    compared = cache(lambda title, others: written_differently(title, others.split(LIST_SEPARATOR)))
     texts = zip(repaired(ours.gather(rows[pairs])), repaired(theirs.gather(work_rows[pairs])), strict=True)
-    found[pairs] = [written_differently(title, others.split(LIST_SEPARATOR)) for title, others in texts]
+    found[pairs] = [compared(title, others) for title, others in texts]
     return found
 
 

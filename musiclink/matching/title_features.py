@@ -141,7 +141,8 @@ def _best_forms(
             if handicap == 0 or kind == CUT:
                 clean_ratio = max(clean_ratio, ratio)
             if ratio - handicap > best:
-                best, best_ratio, best_form, best_other = ratio - handicap, ratio, form, other_form
+                best, best_ratio = ratio - handicap, ratio
+                best_form, best_other = np.int64(form), np.int64(other_form)
     return best_form, best_other, best_ratio, clean_ratio
 
 

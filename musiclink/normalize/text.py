@@ -30,8 +30,7 @@ SCRIPTS = (
 
 def fold(texts: pl.Series, spell: Callable[[str], str] = romanised) -> pl.Series:
     if not are_few_and_plain(texts):
-        # Adding nothing copies the texts side by side. After a sort they lie scattered, which slows every pass.
-        texts = change_where(texts + "", rf"[^ -~]|{ENTITY}", lambda some: _spelled(some, spell))
+        texts = change_where(texts, rf"[^ -~]|{ENTITY}", lambda some: _spelled(some, spell))
     return evaluated(texts, pl.first().fill_null("").str.to_lowercase())
 
 

@@ -139,10 +139,9 @@ class TitleReader:
 
     def split(self, forms: pl.Series) -> Phrases:
         # "Jammin'" is "Jamming", and a leading "A" comes and goes.
-        form = (
-            pl.first().str.replace_all(r"ing(?-u:\b)", "in").str.replace_all(r"(^|[\x01-\x07]) *an? +([a-z])", "$1$2")
-        )
-        return split(forms if forms.is_empty() else evaluated(forms, form), self.dialect)
+        forms = change_where(forms, "ing", lambda some: rewritten(some, [[r"ing(?-u:\b)", "in"]]))
+        article = r"(^|[\x01-\x07]) *an? +([a-z])"
+        return split(change_where(forms, article, lambda some: rewritten(some, [[article, "$1$2"]])), self.dialect)
 
     def named_acts(self, folded: pl.Series) -> pl.Series:
         """The acts that the notes name, joined by "|"."""

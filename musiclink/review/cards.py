@@ -20,13 +20,13 @@ from musiclink.review.queue import work_ids
 from musiclink.review.queue_state import Item, QueueState, offered_ids
 from musiclink.review.words import comparable, plain
 from musiclink.store.consensus import Consensus
-from musiclink.store.decisions import ACCEPT, MERGE, REJECT, Decision
+from musiclink.store.decisions import ACCEPT, MERGE, PAGE_SOURCE, REJECT, Decision
 from musiclink.store.stored_decisions import stale_reason
 
 SHOWN_RECORDINGS, SHOWN_CANDIDATES, SHOWN_SPELLINGS = 100, 6, 8
 # A recording that scores under this share of its group's best is not ticked until a person ticks it.
 TICKED_SHARE = 0.2
-PAGE_SOURCE = "review page"
+
 _WORK_TEXTS = ("title", "alt_titles", "writers", "performers")
 Json = dict[str, Any]
 

@@ -16,7 +16,7 @@ from musiclink.formats import UsageLog
 from musiclink.linking.pipeline import Linker
 from musiclink.review import wording
 from musiclink.review.audit import SAMPLE_SOURCE, draw_sample
-from musiclink.review.cards import PAGE_SOURCE, Cards, Json, rejected_ids, words_of
+from musiclink.review.cards import Cards, Json, rejected_ids, words_of
 from musiclink.review.drafts import Draft, completed
 from musiclink.review.lists import Lists, with_subjects
 from musiclink.review.questions import Selection
@@ -28,7 +28,7 @@ from musiclink.store import assignments
 from musiclink.store.assignments import Reviewer
 from musiclink.store.consensus import Consensus, keyed
 from musiclink.store.database import DecisionStore, decisions_in
-from musiclink.store.decisions import ALIAS, MERGE, MISSING, Decision, Recording, now
+from musiclink.store.decisions import ALIAS, MERGE, MISSING, PAGE_SOURCE, Decision, Recording, now
 from musiclink.store.works import WorkFinder
 
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 KINDS = ("accept", "reject", "not in catalogue", "not ours", "alias", "merge")
 ACCEPT, REJECT, MISSING, NOT_OURS, ALIAS, MERGE = KINDS
+PAGE_SOURCE = "review page"
 TIME_FORMAT = "%Y-%m-%dT%H:%M:%SZ"
 
 

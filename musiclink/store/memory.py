@@ -15,7 +15,7 @@ from musiclink.matching.reasons import tells_of_proof
 from musiclink.normalize import Normalizer
 from musiclink.store.consensus import consensus_by_key
 from musiclink.store.database import DecisionStore
-from musiclink.store.decisions import ACCEPT, ALIAS, MERGE
+from musiclink.store.decisions import ACCEPT, ALIAS, MERGE, PAGE_SOURCE
 from musiclink.store.keys import recording_keys, without_isrc
 from musiclink.store.ledger import CLOSED_LINKS, closed_links
 from musiclink.store.works import WorkFinder, are_other_works
@@ -97,12 +97,16 @@ class Taught:
     ) -> Memory:
         """`merges` has rows of the catalogue. A proved link is left out once people have had a say on its recording."""
         links = self.decided.drop("key")
+        # A table of past links is imported without having seen any decision, unlike the answers to a queue.
+        reviewed = ((history["source"] == PAGE_SOURCE) | (history["seen"] > 0)).sum()
         if closed is None or closed.last is None:
-            return Memory(normalizer, as_kept(links, merges))
+            return Memory(normalizer, as_kept(links, merges), is_fair_sample=2 * reviewed < len(history))
         standing = without_isrc(history["key"].filter(history["undone_at"].is_null()))
         overruled = self.suspects.filter(pl.col("key").is_in(standing.implode()))
         proved = closed.proved.select(*KEYED_LINK).with_row_index("row").join(overruled, on="row", how="anti")
-        return Memory(normalizer, as_kept(pl.concat([links, proved.drop("row")]), merges), closed.coverage)
+        # What names proved is no fair sample either: it lacks the songs that only cover acts play.
+        links = as_kept(pl.concat([links, proved.drop("row")]), merges)
+        return Memory(normalizer, links, closed.coverage, is_fair_sample=False)
 
 
 def _decided(history: pl.DataFrame, finder: WorkFinder) -> pl.DataFrame:

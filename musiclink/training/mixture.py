@@ -12,7 +12,7 @@ from musiclink.training.foreign import as_film_songs, in_another_language
 from musiclink.training.jobs import Job
 
 # Lines as real logs have them count this many times as much as those that were made from them.
-REAL_WEIGHT = 3
+REAL_WEIGHT = 5
 
 
 def songs(make: Augmenter, credited: Job, streamed: Job) -> Iterator[Job]:
@@ -34,8 +34,8 @@ def songs(make: Augmenter, credited: Job, streamed: Job) -> Iterator[Job]:
         (streamed, 0.4, 0.02),
     ):
         yield make.spoiled(make.resized(job, 0.5, answers, others))
-    for rows, kept, factor in ((0.5, 0.1, 4), (0.5, 0.3, 3), (0.3, 0.2, 8), (0.25, 0.6, 6), (0.4, 1, 30)):
-        yield make.padded(make.resized(both, rows, kept, kept), factor * len(both.works))
+    for rows, kept, factor in ((0.5, 0.1, 4), (0.5, 0.3, 3), (0.3, 0.2, 8), (0.25, 0.6, 6), (0.5, 1, 45)):
+        yield _real(make.padded(make.resized(both, rows, kept, kept), factor * len(both.works)))
     for kept in (0.05, 0.15):
         yield make.beside_a_statement(make.resized(both, 0.3, kept, kept))
     for answers in (1, 0.5, 0.15):
@@ -56,7 +56,7 @@ def songs(make: Augmenter, credited: Job, streamed: Job) -> Iterator[Job]:
         yield varied(make.covered(make.without_remakes(few)))
     for _ in range(20):
         yield make.uploaded(make.covered(make.of_any_size(both, rng.choice((0.015, 0.04, 0.1)))))
-    for _ in range(16):
+    for _ in range(24):
         films = make.resized(streamed, 0.1, rng.uniform(0.3, 1), 10 ** rng.uniform(-1, 0))
         films = make.without_remakes(films) if rng.random() < 0.5 else films
         yield as_film_songs(films, make.titles["title"], rng)

@@ -15,7 +15,7 @@ from musiclink.linking.batches import ComparedRun
 from musiclink.matching.calibration import Weights, fit_logistic, fit_standing, with_standing
 from musiclink.matching.context import CONTEXT_FEATURES
 from musiclink.matching.features import PAIR_FEATURES
-from musiclink.matching.matchers import is_alive, is_in_doubt
+from musiclink.matching.matchers import is_alive, is_worth_reading
 from musiclink.matching.meanings import MEANING_FEATURES, may_be_translated, with_meanings
 from musiclink.matching.model import MODEL, Calibration, Model
 from musiclink.matching.rarity import Rarity
@@ -169,7 +169,7 @@ def _fit_meanings(alive: pl.DataFrame, transformer: Transformer, seed: int) -> T
 
 
 def _calibrate_cascade(alive: pl.DataFrame, transformer: Transformer) -> Calibration:
-    doubtful = alive.filter(is_held_out & is_in_doubt & ~may_be_translated)
+    doubtful = alive.filter(is_held_out & is_worth_reading & ~may_be_translated)
     doubtful = doubtful.sample(min(len(doubtful), CALIBRATION_PAIRS), seed=0)
     read = doubtful.hstack(transformer.second_opinion(doubtful))
     return {"features": fit_logistic(alive, ["trees"]), "cascade": fit_logistic(read, ["trees", *transformer.OUTPUTS])}

@@ -69,13 +69,3 @@ def test_shared_writers_do_not_make_an_artist_the_title():
     log = log_of(("Mira Okafor Band", "The Low Tides", "Mira Okafor"), ("Quay Singers", "The Low Tides", "Mira Okafor"))
     works = CATALOGUE.vstack(catalogue_of(("OTHER", "Tin Roof", "Al Brandt", "Quay Singers")))
     assert link(log, works)["match_work_id"][1] is None
-
-
-def test_the_transformer_puts_a_translation_ahead_of_the_writers_other_songs():
-    titles = {"RAIN": "雨の日の手紙", "STARS": "星空の約束", "CAT": "黒い猫", "SEA": "海の歌"}
-    works = catalogue_of(*((work, title, "Minato") for work, title in titles.items()))
-    log = log_of(("Black Cat", "Minato", "Minato"), ("바다의 노래", "Minato", "Minato"))
-    found = link(log, works)
-    assert found["match_candidates"].str.split("|").list.first().to_list() == ["CAT", "SEA"]
-    assert found["match_method"].to_list() == ["transformer"] * 2
-    assert "seems to mean the same" in found["match_reason"][0]

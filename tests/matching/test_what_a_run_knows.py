@@ -105,6 +105,15 @@ def test_past_links_teach_which_work_a_title_means_until_they_are_undone(importe
     assert first(line, *COVERS, decisions=store) == before
 
 
+def test_answers_to_a_queue_count_against_no_work_that_they_leave_out(imported, musiclink, tmp_path):
+    line, store = ("Glass Harbour", "Quay Singers"), imported(("HOME1", "Home", "Odile Farrant"))
+    before = first(line, *COVERS, decisions=store)["match_score"]
+    answers = log_of(*(("Home", words()) for _ in range(60))).with_columns(work_id=pl.lit("HOME2"), after_decision=1)
+    answers.write_csv(tmp_path / "queue.csv")
+    assert musiclink("decisions", "import", store, tmp_path / "queue.csv", tmp_path / "works.csv").exit_code == 0
+    assert first(line, *COVERS, decisions=store)["match_score"] >= before
+
+
 def test_an_acts_two_songs_of_one_title_are_each_decided_for_themselves(imported):
     one, other, bare = (
         ("First Light", "Northern Aviary", None, isrc) for isrc in ("ZZAAA2400011", "ZZAAA2400012", None)

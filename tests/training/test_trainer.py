@@ -9,9 +9,11 @@ import lightgbm
 import numpy as np
 import polars as pl
 import pytest
+from sentence_transformers import SentenceTransformer
 from transformers import DistilBertConfig, DistilBertModel, DistilBertTokenizer
 
 import musiclink
+from musiclink.matching.meanings import with_meanings
 from musiclink.matching.model import Model
 from musiclink.matching.transformer import Transformer
 from musiclink.normalize import Normalizer
@@ -72,7 +74,7 @@ def data(tmp_path):
 
 def test_make_model_makes_one_that_links_songs_that_it_never_saw_and_resumes(data, encoder, tmp_path):
     def make(output):
-        options = f"--encoder {encoder} --pairs 640 --every 12 --output {tmp_path / output}"
+        options = f"--encoder {encoder} --pairs 640 --every 24 --output {tmp_path / output}"
         options += f" --checksums {tmp_path / 'sums'} --checkpoints {tmp_path / 'checkpoints'}"
         # -o: the environment is the one that runs this test, and is not to be installed anew.
         command = ["make", "-o", ".venv/extras", "model", f"DATA={data}", f"OPTIONS={options}"]
@@ -99,6 +101,22 @@ def test_fine_tuning_teaches_the_transformer_to_tell_pairs(encoder, tmp_path):
     finetune(pairs[:1000], TITLE_POOL["title"], tmp_path, recipe)
     scores = Transformer(tmp_path).scores(pairs[1000:].select("left", "right").rows())
     assert ((scores[:, 0] > 0) == pairs[1000:]["label"].to_numpy()).mean() > 0.9
+
+
+def test_a_titles_meaning_is_learnt_from_the_teacher_and_picks_the_work_that_a_span_means(encoder, tmp_path):
+    pairs = pl.DataFrame({"left": WORDS, "right": WORDS[::-1], "label": False, "trees": 0.0})
+    recipe = Recipe(str(encoder), layers=2, heads=4, neurons=64, word_size=32, pairs=3200, batch=8, rate=3e-3)
+    finetune(pairs, pl.Series(WORDS * 4), tmp_path, recipe)
+    transformer, taught = (
+        Transformer(tmp_path),
+        SentenceTransformer(str(encoder)).encode(WORDS, normalize_embeddings=True),
+    )
+    assert ((transformer.meanings(pl.Series(WORDS)) @ taught.T).argmax(axis=1) == np.arange(len(WORDS))).mean() > 0.9
+
+    upload = f"【{WORDS[3]}】{WORDS[1].upper()} / {WORDS[4]}"
+    records = pl.DataFrame({"recording": 0, "trees": 0.0, "text_title": upload, "work_text_title": WORDS[:3]})
+    found = with_meanings(records.with_columns(work_text_alt_titles=pl.lit(None, pl.String)), transformer)
+    assert (found["title_meaning_margin"] > 0).to_list() == [False, True, False]
 
 
 def test_no_augmented_job_answers_with_a_work_that_it_lacks(job):

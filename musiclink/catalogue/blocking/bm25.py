@@ -34,6 +34,8 @@ NAME_SOUNDS = {LISTED: 0.5, NAMED_IN_TITLE: 0.3, ALIAS: 0.5}
 
 def work_terms(works: pl.DataFrame, normalizer: Normalizer) -> tuple[Terms, Terms]:
     """Those of the titles, and those of the names."""
+    # Adding nothing copies the texts side by side. After a sort they lie scattered, which slows every pass over them.
+    works = works.select_seq(pl.col("title", "alt_titles", "writers", "performers") + "")
     titles, names = normalizer.work_titles(works), normalizer.work_names(works)
     return (
         _title_terms(titles, normalizer.respellings, {CLEAN: 1}, of_works=True),
