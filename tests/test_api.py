@@ -56,7 +56,8 @@ def test_no_order_repeat_or_batch_size_changes_a_link(examples, monkeypatch):
     works = pl.read_csv(examples / "catalogue.csv", infer_schema=False)
     acts = [*works["performers"].drop_nulls(), "Trio Sol", "Volna"]
     log = pl.DataFrame([{"title": rng.choice(works["title"]), "artist": rng.choice(acts)} for _ in range(200)])
-    log = log.with_row_index("usage_id")
+    uploads = log[:60].select(title=pl.col("artist") + " - " + pl.col("title") + " at home", artist=pl.lit("clips77"))
+    log = pl.concat([log, uploads]).with_row_index("usage_id")
     expected = musiclink.link(log, works)
     assert {"features", "transformer"} <= set(expected["match_method"])
 

@@ -21,6 +21,10 @@ from musiclink.matching.translations import may_be_translation
 HOPELESS = -6.0
 # The trees' log-odds within which the transformer can still change a decision: probabilities 0.77 to 0.98.
 DOUBT = (1.2, 4.0)
+# The trees doubt a common title even where the act both wrote and performs the work. Of 325 such held-out training
+# pairs
+# that they put at 0.98, 324 were right. So those get these log-odds, a probability of 0.995.
+OWN_SONG = 5.3
 SECOND_OPINION = (*Transformer.OUTPUTS, "title_meaning", "meaning_correction")
 
 is_alive = (pl.col("screen") > HOPELESS) | pl.col("identified")
@@ -117,8 +121,11 @@ def cascade_judged(alive: pl.DataFrame, hopeless: pl.DataFrame, calibration: Cal
     """Each pair gets its `log_odds` and `method` from the last stage that scored it."""
     by_features = calibrated(calibration["features"])
     read = pl.coalesce(calibrated(calibration["cascade"]), by_features + pl.col("meaning_correction"))
+    log_odds = pl.coalesce(read, by_features, "screen")
+    is_own_song = pl.min_horizontal("clean_ratio", "act_performer_similarity", "act_writer_similarity") == 1
+    is_own_song &= pl.lit("namesakes" in calibration)
     return pl.concat([alive, hopeless], how="diagonal").with_columns(
-        log_odds=pl.coalesce(read, by_features, "screen"),
+        log_odds=pl.max_horizontal(log_odds, pl.when(is_own_song & (log_odds > 3)).then(OWN_SONG)).cast(pl.Float32),
         method=pl.when(read.is_null()).then(pl.lit(BY_FEATURES)).otherwise(pl.lit(BY_TRANSFORMER)),
         titles_mean_the_same=(pl.col("title_meaning") >= SAME_MEANING).fill_null(False),
     )

@@ -26,7 +26,7 @@ WORKS = catalogue_of(
     ("DAWN2", "First Light", "Ines Sorel", "Northern Aviary"),
     ("HUMAN", "Human", "Travis Meadowes", "Cody Johnstone"),
     ("SPELLED", "Trouble", "Jerry Chestnutt", "Elvin Pressley"),
-    ("MANY", "Tin Roof", "Al Brandt", None, None, None, "|".join(f"Roof {words()}" for _ in range(1000))),
+    ("MANY", "Tin Roof", "Al Brandt", "Al Brandt", None, None, "|".join(words(3) for _ in range(1000))),
 )
 COVERS = [(title, words()) for _, title, _, _ in SONGS]
 STRANGERS = [(words(), words()) for _ in range(600)]

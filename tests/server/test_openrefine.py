@@ -74,6 +74,9 @@ def test_openrefine_reconciles_a_column_and_fetches_iswcs(server, openrefine, ne
     cells = page.locator(".data-table tbody tr td:nth-child(4)")
     expect(cells.nth(0)).to_contain_text("Home (Bram Teller, Sunniva Okoro)", timeout=30_000)
     assert cells.nth(2).locator(".data-table-recon-candidate:has-text('Home (')").count() == 2
+    # The page draws the cells before it has reloaded the column, which it needs to know as reconciled.
+    page.reload()
+    expect(cells.nth(0)).to_contain_text("Home (Bram Teller, Sunniva Okoro)", timeout=30_000)
     menu("Edit column", "Add columns from reconciled values")
     page.click(".suggested-property a:text-is('ISWC')")
     expect(page.locator(".dialog-frame")).to_contain_text("T9124006855", timeout=30_000)

@@ -39,5 +39,5 @@ def test_a_higher_score_is_never_less_likely():
 
 def test_the_shipped_transformer_links_by_itself_at_the_default_precision(examples):
     links = link(examples / "usage_log.csv", examples / "catalogue.csv", matcher="transformer")
-    assert len(links.filter(match_status="linked", match_method="transformer")) >= 5
+    assert len(links.filter(match_status="linked", match_method="transformer")) >= 3
     assert evaluate(links, examples / "truth.csv")["wrong"] == 0

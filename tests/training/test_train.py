@@ -140,7 +140,7 @@ def test_an_encoder_with_entities_links_only_with_their_pipeline(
     train, tiny_embedder, pipeline, future, tmp_path, monkeypatch
 ):
     monkeypatch.setenv("MUSICLINK_SPACY_MODEL", str(pipeline))
-    assert train("--encoder", tiny_embedder("BERT"), "--ner", "--epochs", 4, "--rate", 5e-3).exit_code == 0
+    assert train("--encoder", tiny_embedder("BERT"), "--ner", "--epochs", 10, "--rate", 5e-3).exit_code == 0
     assert "[/WORK_OF_ART]" in (tmp_path / "model" / "encoder-tokenizer.json").read_text()
     settings = {"model": tmp_path / "model", "matcher": "transformer", "precision": 0.9}
     found = figures(future, **settings)
