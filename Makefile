@@ -40,8 +40,8 @@ $(BIN)/python:
 	$(INSTALL) --editable .
 	touch $@
 
-# pip chooses torch, as it heeds a machine's own source of CPU builds. uv installs the rest in a fraction of the time.
+# uv installs the extras in a fraction of pip's time.
 .venv/extras: pyproject.toml constraints.txt | $(BIN)/python
-	$(INSTALL) --no-compile uv torch
+	$(INSTALL) uv
 	$(BIN)/uv pip install --quiet --python $(BIN)/python --constraint constraints.txt --editable '.[dev]'
 	touch $@ .venv/base

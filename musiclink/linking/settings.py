@@ -32,7 +32,7 @@ from musiclink.store.works import WorkFinder
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:
-    """docs/commands.md explains each, under the option of the same name."""
+    """docs/guides/link.md explains each, under the option of the same name."""
 
     precision: float = PRECISION
     matcher: str | MatcherMaker = "cascade"  # one that is not in MATCHERS prints as its name
