@@ -1,6 +1,6 @@
 """The flow of a run: normalize, block, match, apply decisions, decide."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -103,5 +103,7 @@ class Linker:
         return matches.with_row_index("row").update(reversals, on="row", include_nulls=True).drop("row")
 
     def tools(self, keeps_pairs: bool = False) -> Tools:
-        tools = Tools(self.catalogue, self.normalizer, self.model.rarity, self.matcher, keeps_pairs)
-        return replace(tools, is_format_1=self.model.is_format_1)
+        model = self.model
+        return Tools(
+            self.catalogue, self.normalizer, model.rarity, self.matcher, keeps_pairs, is_format_1=model.is_format_1
+        )

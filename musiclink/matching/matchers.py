@@ -21,11 +21,11 @@ from musiclink.matching.translations import may_be_translation
 HOPELESS = -6.0
 # The trees' log-odds within which the transformer can still change a decision: probabilities 0.77 to 0.98.
 DOUBT = (1.2, 4.0)
-# The trees doubt a common title even where the act both wrote and performs the work. Of 325 such held-out training
-# pairs
-# that they put at 0.98, 324 were right. So those get these log-odds, a probability of 0.995.
+# The trees doubt a common title even where the act both wrote and performs the work. Of 325 such held-out pairs that
+# they put at 0.98, 324 were right. So those get these log-odds, a probability of 0.995.
 OWN_SONG = 5.3
 SECOND_OPINION = (*Transformer.OUTPUTS, "title_meaning", "meaning_correction")
+no_opinion = [pl.lit(None, pl.Float32).alias(name) for name in SECOND_OPINION]
 
 is_alive = (pl.col("screen") > HOPELESS) | pl.col("identified")
 is_in_doubt = pl.col("trees").is_between(*DOUBT) & (pl.col("trees") == pl.col("trees").max().over("recording"))
@@ -65,7 +65,7 @@ class FeatureMatcher:
         return cascade_judged(alive, candidates.pairs.filter(~is_alive), self.model.calibration)
 
     def with_second_opinion(self, alive: pl.DataFrame, candidates: CandidatePairs, progress: Progress) -> pl.DataFrame:
-        return alive.with_columns(pl.lit(None, pl.Float32).alias(name) for name in SECOND_OPINION)
+        return alive.with_columns(no_opinion)
 
 
 @dataclass(frozen=True)
@@ -103,9 +103,7 @@ def read_in_doubt(
     by_meaning = may_be_translated & (model.meaning_trees is not None)
     worth_reading = is_in_doubt if model.is_format_1 else is_worth_reading
     doubtful, foreign = alive.filter(worth_reading & ~by_meaning), alive.filter(by_meaning)
-    opinions = [
-        alive.select(PAIR).clear().with_columns(pl.lit(None, pl.Float32).alias(name) for name in SECOND_OPINION)
-    ]
+    opinions = [alive.select(PAIR).clear().with_columns(no_opinion)]
     if len(doubtful):
         read = model.transformer.second_opinion(doubtful.hstack(pair_records(doubtful, candidates)), progress)
         opinions.append(doubtful.select(PAIR).hstack(read))

@@ -10,6 +10,7 @@ import polars as pl
 
 from musiclink.core.frames import collected
 from musiclink.matching.feature_table import EITHER, FALLS, RISES, Features
+from musiclink.matching.verdicts import probability
 
 SOURCE_FEATURES: Features = {
     # All but the last are log-odds.
@@ -46,9 +47,7 @@ def source_features(pairs: pl.DataFrame, songs: pl.LazyFrame, sources: pl.DataFr
     has each `recording` with a key, `performance`, that an act's versions of one song share. `past` has, for each
     source, how many of its earlier recordings were proved, and how many there were.
     """
-    pairs = pairs.with_columns_seq(
-        chance=1 / (1 + (-pl.col("namesake_odds").cast(pl.Float64)).exp()), use=pl.col("past_use").exp()
-    )
+    pairs = pairs.with_columns_seq(chance=probability(pl.col("namesake_odds")), use=pl.col("past_use").exp())
     coverage, unnamed, sizes = _estimated(_observed(pairs, songs, sources), past)
     # Where several sources have a recording, the least covered of them speaks for it.
     recordings, numbers = sources["recording"].to_numpy(), sources["source"].to_numpy()
@@ -81,7 +80,7 @@ def _observed(pairs: pl.DataFrame, songs: pl.LazyFrame, sources: pl.DataFrame) -
     found = pairs.lazy().select_seq(
         *("recording", "proved", "checked_by"),
         chance=pl.when(is_found).then("chance"),
-        near=pl.when(~is_found).then(1 / (1 + (-pl.col("screen").cast(pl.Float64)).exp())),
+        near=pl.when(~is_found).then(probability(pl.col("screen"))),
     )
     lines = sources.lazy().filter("counted").join(songs, on="recording").join(found, on="recording", how="left")
     order = ("source", "performance", "proved", "chance", "near", "checked_by")

@@ -15,10 +15,9 @@ from musiclink.linking.batches import BatchPipeline, ComparedRun
 from musiclink.linking.stages import Tools
 from musiclink.matching.candidates import CandidatePairs
 from musiclink.matching.context import Background
-from musiclink.matching.memory import PAST_LINK, Memory, keyed_links
+from musiclink.matching.memory import PAST_LINK, Memory, keyed_links, song_keys
 from musiclink.matching.rarity import Rarity
 from musiclink.normalize import Normalizer
-from musiclink.normalize.phrases import phrase_table
 
 FOLDS = 5
 TRAIN, VALID, TEST = SPLITS = ("train", "valid", "test")
@@ -111,8 +110,8 @@ def held_out_parts(titles: pl.Series, normalizer: Normalizer) -> pl.DataFrame:
 
     Fold 0 is half the test split and half the validation split: a tenth of the songs each.
     """
-    clean = phrase_table(normalizer.titles.forms(titles)).unique("row", keep="first")
-    tenths = pl.zeros(len(titles), pl.UInt64, eager=True).scatter(clean["row"], clean["key"] // 2 % (2 * FOLDS))
+    clean = song_keys(titles, normalizer)
+    tenths = pl.zeros(len(titles), pl.UInt64, eager=True).scatter(clean["row"], clean["song"] // 2 % (2 * FOLDS))
     splits = tenths.replace_strict({0: TEST, FOLDS: VALID}, default=TRAIN, return_dtype=pl.String)
     return pl.DataFrame({"fold": tenths % FOLDS, "split": splits})
 
